@@ -1,0 +1,32 @@
+# The instruction sets of the target architecture, plainest first, and the flags of each.
+
+set(armq_isas portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND armq_isas avx2 avxvnni avx512vnni)
+  set(armq_avx2_flags -mavx2 -mfma)
+  set(armq_avxvnni_flags ${armq_avx2_flags} -mavxvnni)
+  set(armq_avx512vnni_flags ${armq_avx2_flags} -mavx512f -mavx512cd -mavx512dq -mavx512bw
+                            -mavx512vl -mavx512vnni)
+endif()
+
+# Compiles `target` for one instruction set, whose name it gets as ARMQ_DISPATCH_ISA.
+function(armq_compile_for target isa)
+  target_compile_options(${target} PRIVATE ${armq_${isa}_flags} ${ARMQ_KERNEL_FLAGS})
+  target_compile_definitions(${target} PRIVATE ARMQ_DISPATCH_ISA=${isa})
+endfunction()
+
+# Sets `result` to the instruction sets that this machine can run.
+function(armq_host_isas result)
+  set(features "")
+  if(EXISTS /proc/cpuinfo AND NOT CMAKE_CROSSCOMPILING)
+    file(STRINGS /proc/cpuinfo features REGEX "^flags" LIMIT_COUNT 1)
+    string(REPLACE "_" "" features "${features} ")
+  endif()
+  set(found portable)
+  foreach(isa IN LISTS armq_isas)
+    if(features MATCHES " ${isa} ")
+      list(APPEND found ${isa})
+    endif()
+  endforeach()
+  set(${result} ${found} PARENT_SCOPE)
+endfunction()
