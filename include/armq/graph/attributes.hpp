@@ -1,0 +1,217 @@
+#pragma once
+
+#include <boost/mp11/list.hpp>
+#include <cstdint>
+
+#include "armq/core/dtype.hpp"
+#include "armq/core/fixed_point.hpp"
+#include "armq/core/function.hpp"
+#include "armq/core/quantization.hpp"
+#include "armq/core/shape.hpp"
+#include "armq/core/window.hpp"
+
+namespace armq {
+
+/// A list of nodes with its own inputs and outputs: the graph itself, a branch or part of a loop.
+enum class BlockId : std::uint32_t { main };
+
+/// What an operator knows besides its inputs. The table in op.hpp says which one takes which.
+/// Zero points, shapes and pad values, which TOSA passes as constant inputs, are attributes here.
+/// Axes count from the outermost and are never negative.
+namespace attr {
+
+struct None {
+  constexpr bool operator==(const None&) const = default;
+};
+
+struct Nan {
+  bool ignore_nan = false;
+  constexpr bool operator==(const Nan&) const = default;
+};
+
+struct Axis {
+  Index axis = 0;
+  bool ignore_nan = false;
+  constexpr bool operator==(const Axis&) const = default;
+};
+
+/// The permutation of `transpose`; the ascending axes that `sum` and `mean` reduce to 1.
+struct Axes {
+  Shape axes{};
+  constexpr bool operator==(const Axes&) const = default;
+};
+
+/// The shape of `reshape`; the multiples of `tile`.
+struct Extents {
+  Shape extents{};
+  constexpr bool operator==(const Extents&) const = default;
+};
+
+/// The window's sizes repeat those of the weights. Channels-last, the weights of `conv` and
+/// `conv_transpose` are [O, K..., I/groups]. Channels-first they are PyTorch's: [O, I/groups, K...]
+/// and [I, O/groups, K...]. TOSA's own convolutions have TOSA's weights, and `groups` is 1.
+struct Conv {
+  Window window{};
+  Index groups = 1;
+  bool channels_first = false;
+  std::int32_t input_zero_point = 0;
+  std::int32_t weight_zero_point = 0;
+  constexpr bool operator==(const Conv&) const = default;
+};
+
+/// Padding takes no part in a maximum or an average. Every window meets the input.
+struct Pool {
+  Window window{};
+  bool channels_first = false;
+  Index divisor = 0;  ///< Of `avg_pool`. Zero: the number of inputs under the window.
+  std::int32_t input_zero_point = 0;
+  std::int32_t output_zero_point = 0;
+  bool ignore_nan = false;
+  constexpr bool operator==(const Pool&) const = default;
+};
+
+/// Of the two inputs of `matmul`; of the input and the output of `negate`.
+struct ZeroPoints {
+  std::int32_t first = 0;
+  std::int32_t second = 0;
+  constexpr bool operator==(const ZeroPoints&) const = default;
+};
+
+/// On integers the bounds are codes.
+struct Clamp {
+  double low = -detail::math::infinity;
+  double high = detail::math::infinity;
+  bool ignore_nan = false;
+  constexpr bool operator==(const Clamp&) const = default;
+};
+
+/// `bits` belongs to `mul`, and `round` to `arithmetic_right_shift`.
+struct Shift {
+  std::int32_t bits = 0;
+  bool round = false;
+  constexpr bool operator==(const Shift&) const = default;
+};
+
+/// Output `i` is input `start + i * step`. TOSA has no steps; empty means all 1.
+struct Slice {
+  Shape start{};
+  Shape size{};
+  Shape step{};
+  constexpr bool operator==(const Slice&) const = default;
+};
+
+/// On integers the value is a code.
+struct Pad {
+  Shape before{};
+  Shape after{};
+  double value = 0;
+  constexpr bool operator==(const Pad&) const = default;
+};
+
+struct Cast {
+  DType to = DType::float32;
+  constexpr bool operator==(const Cast&) const = default;
+};
+
+/// The multipliers' type, int32 or int16, is TOSA's `scale32`. The zero point of an unsigned side
+/// is its unsigned value. Such a side has the signed type, as in TOSA, or the unsigned one.
+struct Rescale {
+  DType to = DType::int8;
+  Rounding rounding = Rounding::single;
+  bool per_channel = false;
+  std::int32_t input_zero_point = 0;
+  std::int32_t output_zero_point = 0;
+  bool input_unsigned = false;
+  bool output_unsigned = false;
+  constexpr bool operator==(const Rescale&) const = default;
+};
+
+/// Output `o` samples the input at `(o * denominator + offset) / numerator`.
+struct ResizeAxis {
+  Index numerator = 1;
+  Index denominator = 1;
+  Index offset = 0;
+  Index border = 0;
+  constexpr bool operator==(const ResizeAxis&) const = default;
+};
+
+struct Resize {
+  bool bilinear = false;
+  ResizeAxis y{};
+  ResizeAxis x{};
+  constexpr bool operator==(const Resize&) const = default;
+};
+
+/// The codes that `quantize` makes, or that `dequantize` reads.
+struct Codes {
+  DType dtype = DType::int8;
+  Quantization quantization{};
+  constexpr bool operator==(const Codes&) const = default;
+};
+
+struct Apply {
+  Function function = Function::exp;
+  double alpha = 0;
+  double beta = 0;
+  constexpr bool operator==(const Apply&) const = default;
+};
+
+struct Softmax {
+  Index axis = 0;
+  double beta = 1;
+  bool log = false;
+  constexpr bool operator==(const Softmax&) const = default;
+};
+
+/// The channel axis of `batch_norm`; the first of the trailing axes that `layer_norm` normalizes.
+struct Norm {
+  Index axis = 1;
+  double epsilon = 1e-5;
+  constexpr bool operator==(const Norm&) const = default;
+};
+
+/// Resizes one to three spatial axes, as the frameworks describe it.
+struct Interpolate {
+  /// Where output `o` lies in the input, with `scale = outputs / inputs` unless it is given.
+  enum class Grid : std::uint8_t {
+    half_pixel,     ///< (o + 0.5) / scale - 0.5
+    asymmetric,     ///< o / scale
+    align_corners,  ///< o * (inputs - 1) / (outputs - 1)
+  };
+  /// All but `linear` take the one input that this rounding of the position gives.
+  enum class Sample : std::uint8_t { linear, floor, ceil, round_half_up, round_half_down };
+
+  Shape sizes{};
+  InlineVector<double, 3> scales{};  ///< Empty, or one for each spatial axis.
+  Grid grid = Grid::half_pixel;
+  Sample sample = Sample::linear;
+  bool channels_first = false;
+  constexpr bool operator==(const Interpolate&) const = default;
+};
+
+/// Then and else of `cond_if`; condition and body of `while_loop`. A block has one owner.
+struct Blocks {
+  BlockId first = BlockId::main;
+  BlockId second = BlockId::main;
+  constexpr bool operator==(const Blocks&) const = default;
+};
+
+/// An index into `Graph::variables`.
+struct Variable {
+  Index index = 0;
+  constexpr bool operator==(const Variable&) const = default;
+};
+
+}  // namespace attr
+
+namespace detail {
+
+using AttributeKinds =
+    boost::mp11::mp_list<attr::None, attr::Nan, attr::Axis, attr::Axes, attr::Extents, attr::Conv,
+                         attr::Pool, attr::ZeroPoints, attr::Clamp, attr::Shift, attr::Slice,
+                         attr::Pad, attr::Cast, attr::Rescale, attr::Resize, attr::Codes,
+                         attr::Apply, attr::Softmax, attr::Norm, attr::Interpolate, attr::Blocks,
+                         attr::Variable>;
+
+}  // namespace detail
+}  // namespace armq

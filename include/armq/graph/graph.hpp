@@ -1,0 +1,449 @@
+#pragma once
+
+#include <boost/mp11/algorithm.hpp>
+#include <concepts>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "armq/core/limits.hpp"
+#include "armq/core/result.hpp"
+#include "armq/core/tensor.hpp"
+#include "armq/graph/ids.hpp"
+#include "armq/graph/op.hpp"
+#include "armq/graph/recipe.hpp"
+
+namespace armq {
+
+/// What a node computes, apart from its operands.
+struct Operation {
+  Op op = Op::identity;
+  AttributesId attributes{};
+  /// The node computes on the real numbers that its inputs' codes stand for, and rounds the result
+  /// to its output's codes. Such nodes exist only between folding Q/DQ and the integer lowering.
+  bool on_reals = false;
+};
+
+/// One network, from its source form to TOSA. Every value has one definition and a list of its
+/// uses, so an edit costs no more than what it touches. A block sees only its own inputs, its own
+/// nodes' outputs, and constants.
+///
+/// Most accessors return copies, which stay good while the graph grows. References and string
+/// views last until the next constant or name is added.
+class Graph {
+ public:
+  /// State that lasts from one run to the next. `initial` is a constant, or none for zeros.
+  struct Variable {
+    Type type;
+    NameId name{};
+    ValueId initial{};
+  };
+
+  constexpr Graph() {
+    values_.add({});
+    nodes_.add({});
+    uses_.add({});
+    names_.add({});
+    tensors_.add({});
+    channels_.add({});
+    add_block();
+  }
+
+  // Values
+
+  constexpr Type type(ValueId value) const { return values_[value].type; }
+  constexpr DType dtype(ValueId value) const { return values_[value].type.dtype; }
+  constexpr Shape shape(ValueId value) const { return values_[value].type.shape; }
+  constexpr Index rank(ValueId value) const { return values_[value].type.shape.size(); }
+  constexpr Quantization quantization(ValueId value) const {
+    return values_[value].type.quantization;
+  }
+  constexpr void set_type(ValueId value, const Type& type) { values_[value].type = type; }
+
+  /// None for a constant, and for the input of a block.
+  constexpr NodeId producer(ValueId value) const { return values_[value].producer; }
+  constexpr bool is_made_by(ValueId value, Op wanted) const {
+    return op(producer(value)) == wanted;
+  }
+  constexpr bool is_used(ValueId value) const { return values_[value].first_use != UseId::none; }
+
+  /// A node for each use. The use as a block's output is that block's `yield`.
+  constexpr std::vector<NodeId> users(ValueId value) const {
+    std::vector<NodeId> found;
+    for (UseId use = values_[value].first_use; use != UseId::none; use = uses_[use].next)
+      found.push_back(uses_[use].user);
+    return found;
+  }
+
+  /// The user of a value that has exactly one use; otherwise none.
+  constexpr NodeId only_user(ValueId value) const {
+    const Use& use = uses_[values_[value].first_use];
+    return use.next == UseId::none ? use.user : NodeId::none;
+  }
+
+  constexpr void replace_uses(ValueId old_value, ValueId new_value) {
+    while (old_value != new_value && is_used(old_value))
+      redirect(values_[old_value].first_use, new_value);
+  }
+
+  // Constants
+
+  constexpr bool is_constant(ValueId value) const {
+    return values_[value].tensor != TensorId::none;
+  }
+  constexpr const Tensor& constant(ValueId value) const { return tensors_[values_[value].tensor]; }
+
+  constexpr ValueId add_constant(Tensor tensor, NameId name = {}, const Quantization& codes = {}) {
+    constant_bytes_ += std::ssize(tensor.bytes());
+    if (constant_bytes_ > detail::limits::constant_bytes)
+      fail(Error(Errc::limit, "the constants take more than ", detail::limits::constant_bytes,
+                 " bytes"));
+    const Type type{tensor.dtype(), tensor.shape(), codes};
+    return values_.add({.type = type, .name = name, .tensor = tensors_.add(std::move(tensor))});
+  }
+
+  /// Frees the elements of every constant that nothing uses.
+  constexpr void release_unused_constants() {
+    detail::IdMap<ValueId, char> is_initial;
+    for (const Variable& variable : variables_) is_initial[variable.initial] = true;
+    for (ValueId value{}; value != values_.next_id(); value = detail::offset(value, 1)) {
+      if (!is_constant(value) || is_used(value) || is_initial.get(value)) continue;
+      constant_bytes_ -= std::ssize(constant(value).bytes());
+      tensors_[std::exchange(values_[value].tensor, TensorId::none)] = Tensor();
+    }
+  }
+
+  // Quantization by channel
+
+  /// `codes` with a scale and a zero point for each channel along `axis`. No zero points: all 0.
+  constexpr Quantization by_channel(Quantization codes, Index axis, std::span<const double> scales,
+                                    std::span<const std::int32_t> zero_points = {}) {
+    ARMQ_ASSERT(!scales.empty() && (zero_points.empty() || zero_points.size() == scales.size()));
+    Channels channels;
+    for (std::size_t c = 0; c < scales.size(); ++c)
+      channels.push_back({scales[c], zero_points.empty() ? 0 : zero_points[c]});
+    return {1, 0, codes.min, codes.max, channels_.add(std::move(channels)), axis};
+  }
+
+  constexpr Index channel_count(const Quantization& codes) const {
+    return codes.by_channel() ? std::ssize(channels_[codes.channels]) : 1;
+  }
+
+  /// The quantization of one channel, whether or not the channels differ.
+  constexpr Quantization channel(const Quantization& codes, Index index) const {
+    if (!codes.by_channel()) return codes;
+    const Channel& channel = channels_[codes.channels][static_cast<std::size_t>(index)];
+    return {channel.scale, channel.zero_point, codes.min, codes.max};
+  }
+
+  // Attributes
+
+  template <class Attributes>
+  constexpr AttributesId add_attributes(const Attributes& attributes) {
+    constexpr std::uint8_t kind = detail::attribute_kind<Attributes>;
+    if constexpr (kind == 0) return {};
+    return {kind, std::get<kind>(attributes_).add(attributes)};
+  }
+
+  template <class Attributes>
+  constexpr Attributes get(AttributesId id) const {
+    constexpr std::uint8_t kind = detail::attribute_kind<Attributes>;
+    ARMQ_ASSERT(id.kind == kind);
+    if constexpr (kind == 0) return {};
+    return std::get<kind>(attributes_)[id.index];
+  }
+
+  template <class Attributes>
+  constexpr Attributes get(NodeId node) const {
+    return get<Attributes>(nodes_[node].operation.attributes);
+  }
+
+  template <class Attributes>
+  constexpr void set(NodeId node, const Attributes& attributes) {
+    ARMQ_ASSERT(detail::info(op(node)).attributes == detail::attribute_kind<Attributes>);
+    nodes_[node].operation.attributes = add_attributes(attributes);
+  }
+
+  /// Calls `visitor` with the attributes, whatever their kind.
+  template <class Visitor>
+  constexpr decltype(auto) visit(AttributesId id, const Visitor& visitor) const {
+    namespace mp = boost::mp11;
+    return mp::mp_with_index<mp::mp_size<detail::AttributeKinds>>(id.kind, [&](auto kind) {
+      return visitor(get<mp::mp_at<detail::AttributeKinds, decltype(kind)>>(id));
+    });
+  }
+
+  // Nodes
+
+  constexpr Operation operation(NodeId node) const { return nodes_[node].operation; }
+  constexpr Op op(NodeId node) const { return nodes_[node].operation.op; }
+  constexpr bool on_reals(NodeId node) const { return nodes_[node].operation.on_reals; }
+  constexpr bool is_erased(NodeId node) const { return nodes_[node].erased; }
+  constexpr BlockId block(NodeId node) const { return nodes_[node].block; }
+  constexpr NodeId next(NodeId node) const { return nodes_[node].next; }
+  constexpr Index input_count(NodeId node) const { return nodes_[node].input_count; }
+  constexpr Index output_count(NodeId node) const { return nodes_[node].output_count; }
+
+  /// None past the last input, so an absent bias is `input(node, 2) == ValueId::none`.
+  constexpr ValueId input(NodeId node, Index position = 0) const {
+    const Node& entry = nodes_[node];
+    if (position >= entry.input_count) return ValueId::none;
+    return uses_[detail::offset(entry.first_use, position)].value;
+  }
+
+  constexpr ValueId output(NodeId node, Index position = 0) const {
+    const Node& entry = nodes_[node];
+    return position < entry.output_count ? detail::offset(entry.first_output, position)
+                                         : ValueId::none;
+  }
+
+  constexpr Values inputs(NodeId node) const {
+    Values found;
+    for (Index i = 0; i < input_count(node); ++i) found.push_back(input(node, i));
+    return found;
+  }
+
+  constexpr Values outputs(NodeId node) const {
+    Values found;
+    for (Index i = 0; i < output_count(node); ++i) found.push_back(output(node, i));
+    return found;
+  }
+
+  constexpr void set_input(NodeId node, Index position, ValueId value) {
+    ARMQ_ASSERT(position < input_count(node));
+    redirect(detail::offset(nodes_[node].first_use, position), value);
+  }
+
+  /// Adds a node as it is given, before another. `Builder` also works out and checks its type.
+  constexpr NodeId insert(NodeId before, const Operation& operation, ValueSpan inputs,
+                          std::span<const Type> outputs, NameId name = {}) {
+    if (nodes_.size() == detail::limits::graph_nodes)
+      fail(Error(Errc::limit, "the graph grows beyond ", detail::limits::graph_nodes, " nodes"));
+    const NodeId previous = nodes_[before].previous;
+    const NodeId node = nodes_.add({.operation = operation,
+                                    .block = block(before),
+                                    .name = name,
+                                    .previous = previous,
+                                    .next = before,
+                                    .first_output = values_.next_id(),
+                                    .output_count = std::ssize(outputs)});
+    nodes_[before].previous = node;
+    (previous == NodeId::none ? blocks_[block(node)].first : nodes_[previous].next) = node;
+    for (const Type& type : outputs) values_.add({.type = type, .name = name, .producer = node});
+    attach_inputs(node, inputs);
+    return node;
+  }
+
+  /// Removes a node whose outputs nothing uses.
+  constexpr void erase(NodeId node) {
+    for (Index i = 0; i < output_count(node); ++i) ARMQ_ASSERT(!is_used(output(node, i)));
+    detach_inputs(node);
+    Node& entry = nodes_[node];
+    entry.erased = true;
+    nodes_[entry.next].previous = entry.previous;
+    (entry.previous == NodeId::none ? blocks_[entry.block].first : nodes_[entry.previous].next) =
+        entry.next;
+  }
+
+  /// The nodes of one block in order, without its `yield`.
+  constexpr std::vector<NodeId> nodes(BlockId block) const {
+    std::vector<NodeId> found;
+    for (NodeId node = blocks_[block].first; node != yield(block); node = next(node))
+      found.push_back(node);
+    return found;
+  }
+
+  /// The nodes of all blocks for which `wanted(node)` holds, in order. A loop or a branch comes
+  /// before the nodes within it.
+  template <std::predicate<NodeId> Predicate>
+  constexpr std::vector<NodeId> find(const Predicate& wanted) const {
+    std::vector<NodeId> found;
+    std::vector<NodeId> pending{blocks_[BlockId::main].first};
+    while (!pending.empty()) {
+      NodeId node = pending.back();
+      pending.pop_back();
+      for (const Node* entry = &nodes_[node]; entry->operation.op != Op::yield;
+           entry = &nodes_[node]) {
+        if (wanted(node)) found.push_back(node);
+        if (entry->operation.attributes.kind != detail::attribute_kind<attr::Blocks>) {
+          node = entry->next;
+          continue;
+        }
+        const auto blocks = get<attr::Blocks>(node);
+        pending.push_back(entry->next);
+        pending.push_back(blocks_[blocks.second].first);
+        node = blocks_[blocks.first].first;
+      }
+    }
+    return found;
+  }
+
+  constexpr std::vector<NodeId> find(Op wanted) const {
+    return find([&](NodeId node) { return op(node) == wanted; });
+  }
+
+  constexpr std::vector<NodeId> nodes() const {
+    return find([](NodeId) { return true; });
+  }
+
+  constexpr Index count(Op wanted) const { return std::ssize(find(wanted)); }
+
+  // Blocks
+
+  constexpr BlockId add_block() {
+    const NodeId end = nodes_.add({.operation = {Op::yield}, .block = blocks_.next_id()});
+    return blocks_.add({.first = end, .yield = end});
+  }
+
+  constexpr bool has_blocks(NodeId node) const {
+    return nodes_[node].operation.attributes.kind == detail::attribute_kind<attr::Blocks>;
+  }
+
+  /// The node that ends a block. To append to the block, insert before it.
+  constexpr NodeId yield(BlockId block = BlockId::main) const { return blocks_[block].yield; }
+  constexpr Values inputs(BlockId block = BlockId::main) const { return blocks_[block].inputs; }
+  constexpr Values outputs(BlockId block = BlockId::main) const { return inputs(yield(block)); }
+
+  constexpr ValueId add_input(BlockId block, const Type& type, NameId name = {}) {
+    blocks_[block].inputs.push_back(values_.add({.type = type, .name = name}));
+    return blocks_[block].inputs.back();
+  }
+
+  constexpr void set_outputs(BlockId block, ValueSpan outputs) {
+    detach_inputs(yield(block));
+    attach_inputs(yield(block), outputs);
+  }
+
+  // Names. Every node and value that stems from one layer of the source has that layer's name.
+
+  constexpr NameId add_name(std::string_view name) { return names_.add(concat(name)); }
+  constexpr std::string_view name(NameId id) const { return names_[id].view(); }
+  constexpr std::string_view name(ValueId value) const { return name(name_id(value)); }
+  constexpr std::string_view name(NodeId node) const { return name(name_id(node)); }
+  constexpr NameId name_id(ValueId value) const { return values_[value].name; }
+  constexpr NameId name_id(NodeId node) const { return nodes_[node].name; }
+
+  /// An output of the graph keeps its name, whichever value comes to supply it.
+  constexpr std::string_view output_name(Index position) const {
+    const NameId given = output_names_.get(position);
+    return given == NameId::none ? name(input(yield(), position)) : name(given);
+  }
+
+  constexpr void set_output_name(Index position, NameId name) { output_names_[position] = name; }
+
+  // The graph as a whole
+
+  constexpr const Recipe& recipe() const { return recipe_; }
+  constexpr void set_recipe(const Recipe& recipe) { recipe_ = recipe; }
+
+  constexpr const std::vector<Variable>& variables() const { return variables_; }
+  constexpr attr::Variable add_variable(const Variable& variable) {
+    variables_.push_back(variable);
+    return {std::ssize(variables_) - 1};
+  }
+
+  /// What the user should know of a graph that still runs.
+  constexpr const std::vector<Text>& warnings() const { return warnings_; }
+  constexpr void warn(Text warning) { warnings_.push_back(std::move(warning)); }
+
+  /// The first error in building the graph. It stays, so a run of edits needs only one check.
+  constexpr const Status& status() const { return status_; }
+  constexpr void fail(Error error) {
+    if (status_) status_ = std::move(error);
+  }
+
+ private:
+  enum class UseId : std::uint32_t { none };
+  enum class TensorId : std::uint32_t { none };
+
+  struct Value {
+    Type type{};
+    NameId name{};
+    NodeId producer{};
+    TensorId tensor{};
+    UseId first_use{};
+  };
+
+  struct Use {
+    ValueId value{};
+    NodeId user{};
+    UseId previous{}, next{};
+  };
+
+  struct Node {
+    Operation operation{Op::yield};  // So that `NodeId::none` matches no real operator.
+    BlockId block{};
+    NameId name{};
+    NodeId previous{}, next{};
+    UseId first_use{};
+    ValueId first_output{};
+    Index input_count = 0, output_count = 0;
+    bool erased = false;
+  };
+
+  struct Block {
+    Values inputs{};
+    NodeId first{}, yield{};
+  };
+
+  struct Channel {
+    double scale;
+    std::int32_t zero_point;
+  };
+  using Channels = std::vector<Channel>;
+
+  template <class Attributes>
+  using AttributePool = detail::Pool<std::uint32_t, Attributes>;
+  using AttributePools =
+      boost::mp11::mp_rename<boost::mp11::mp_transform<AttributePool, detail::AttributeKinds>,
+                             std::tuple>;
+
+  constexpr void link(UseId id, ValueId value) {
+    Use& use = uses_[id];
+    use = {value, use.user, UseId::none, values_[value].first_use};
+    if (use.next != UseId::none) uses_[use.next].previous = id;
+    values_[value].first_use = id;
+  }
+
+  constexpr void unlink(UseId id) {
+    const Use& use = uses_[id];
+    (use.previous == UseId::none ? values_[use.value].first_use : uses_[use.previous].next) =
+        use.next;
+    if (use.next != UseId::none) uses_[use.next].previous = use.previous;
+  }
+
+  constexpr void redirect(UseId use, ValueId value) {
+    unlink(use);
+    link(use, value);
+  }
+
+  constexpr void attach_inputs(NodeId node, ValueSpan inputs) {
+    nodes_[node].first_use = uses_.next_id();
+    nodes_[node].input_count = inputs.size();
+    for (const ValueId value : inputs) link(uses_.add({.user = node}), value);
+  }
+
+  constexpr void detach_inputs(NodeId node) {
+    for (Index i = 0; i < input_count(node); ++i) unlink(detail::offset(nodes_[node].first_use, i));
+  }
+
+  detail::Pool<ValueId, Value> values_;
+  detail::Pool<NodeId, Node> nodes_;
+  detail::Pool<UseId, Use> uses_;
+  detail::Pool<BlockId, Block> blocks_;
+  detail::Pool<NameId, Text> names_;
+  detail::Pool<TensorId, Tensor> tensors_;
+  detail::Pool<ChannelsId, Channels> channels_;
+  AttributePools attributes_;
+  detail::IdMap<Index, NameId> output_names_;
+  std::vector<Variable> variables_;
+  std::vector<Text> warnings_;
+  Recipe recipe_;
+  Status status_;
+  std::int64_t constant_bytes_ = 0;
+};
+
+}  // namespace armq
