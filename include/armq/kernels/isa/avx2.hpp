@@ -1,0 +1,146 @@
+#pragma once
+
+// The hooks of AVX2, and of AVX-VNNI, which differs only in its dots. See portable.hpp.
+
+#include <cstdint>
+
+#include "armq/kernels/isa/batch.hpp"
+
+#if defined(ARMQ_HAS_AVX2)
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+namespace simd {
+
+ARMQ_INLINE __m128i load_64(const void* from) { return _mm_loadu_si64(from); }
+ARMQ_INLINE __m128i load_128(const void* from) {
+  return _mm_loadu_si128(static_cast<const __m128i*>(from));
+}
+ARMQ_INLINE __m256i load_256(const void* from) {
+  return _mm256_loadu_si256(static_cast<const __m256i*>(from));
+}
+ARMQ_INLINE void store_128(void* to, __m128i a) { _mm_storeu_si128(static_cast<__m128i*>(to), a); }
+ARMQ_INLINE void store_256(void* to, __m256i a) {
+  _mm256_storeu_si256(static_cast<__m256i*>(to), a);
+}
+
+ARMQ_INLINE Ints load(const std::int8_t* from) { return _mm256_cvtepi8_epi32(load_64(from)); }
+ARMQ_INLINE Ints load(const std::uint8_t* from) { return _mm256_cvtepu8_epi32(load_64(from)); }
+ARMQ_INLINE Ints load(const std::int16_t* from) { return _mm256_cvtepi16_epi32(load_128(from)); }
+ARMQ_INLINE Ints load(const std::uint16_t* from) { return _mm256_cvtepu16_epi32(load_128(from)); }
+ARMQ_INLINE Shorts load_shorts(const std::int8_t* from) {
+  return _mm256_cvtepi8_epi16(load_128(from));
+}
+
+ARMQ_INLINE __m128i pack_shorts(Ints values) {
+  return _mm_packs_epi32(_mm256_castsi256_si128(values), _mm256_extracti128_si256(values, 1));
+}
+
+ARMQ_INLINE void store(std::int8_t* to, Ints values) {
+  const __m128i shorts = pack_shorts(values);
+  _mm_storeu_si64(to, _mm_packs_epi16(shorts, shorts));
+}
+
+ARMQ_INLINE void store(std::int16_t* to, Ints values) { store_128(to, pack_shorts(values)); }
+
+// Packing works within each half of a vector, so the quarters need sorting afterwards.
+ARMQ_INLINE void store(std::int8_t* to, Ints first, Ints second) {
+  const __m256i shorts = _mm256_packs_epi32(first, second);
+  const __m128i bytes =
+      _mm_packs_epi16(_mm256_castsi256_si128(shorts), _mm256_extracti128_si256(shorts, 1));
+  store_128(to, _mm_shuffle_epi32(bytes, 0b11'01'10'00));
+}
+
+ARMQ_INLINE void store(std::int16_t* to, Ints first, Ints second) {
+  store_256(to, _mm256_permute4x64_epi64(_mm256_packs_epi32(first, second), 0b11'01'10'00));
+}
+
+ARMQ_INLINE Ints multiply(Ints a, Ints b) { return _mm256_mullo_epi32(a, b); }
+ARMQ_INLINE Ints shift_left(Ints a, Ints counts) { return _mm256_sllv_epi32(a, counts); }
+ARMQ_INLINE Ints shift_right(Ints a, Ints counts) { return _mm256_srav_epi32(a, counts); }
+
+#if defined(__AVXVNNI__)
+ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
+  return _mm256_dpwssd_avx_epi32(sums, a, b);
+}
+
+/// Adds to each lane the four products of the unsigned bytes of `a` and the signed bytes of `b`.
+ARMQ_INLINE Ints dot_quads(Ints sums, Ints a, Ints b) {
+  return _mm256_dpbusd_avx_epi32(sums, a, b);
+}
+#else
+ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
+  return sums + Ints(_mm256_madd_epi16(a, b));
+}
+#endif
+
+// Both instructions give their second operand if either is NaN.
+ARMQ_INLINE Floats clamp(Floats values, Floats low, Floats high) {
+  return _mm256_min_ps(high, _mm256_max_ps(low, values));
+}
+
+/// The long multiplication reads even lanes, so even and odd lanes are kept apart.
+struct Longs {
+  __m256i even, odd;
+};
+
+ARMQ_INLINE __m256i odd_to_even(__m256i a) { return _mm256_shuffle_epi32(a, 0b11'11'01'01); }
+ARMQ_INLINE __m256i even_to_odd(__m256i a) { return _mm256_shuffle_epi32(a, 0b10'10'00'00); }
+
+ARMQ_INLINE Longs load(const std::int64_t* from) {
+  const __m256i low = load_256(from), high = load_256(from + 4);
+  const __m256i a = _mm256_permute2x128_si256(low, high, 0x20);
+  const __m256i b = _mm256_permute2x128_si256(low, high, 0x31);
+  return {_mm256_unpacklo_epi64(a, b), _mm256_unpackhi_epi64(a, b)};
+}
+
+ARMQ_INLINE void store(std::int64_t* to, Longs values) {
+  const __m256i a = _mm256_unpacklo_epi64(values.even, values.odd);
+  const __m256i b = _mm256_unpackhi_epi64(values.even, values.odd);
+  store_256(to, _mm256_permute2x128_si256(a, b, 0x20));
+  store_256(to + 4, _mm256_permute2x128_si256(a, b, 0x31));
+}
+
+ARMQ_INLINE Ints low_words(Longs a) { return _mm256_blend_epi32(a.even, even_to_odd(a.odd), 0xAA); }
+ARMQ_INLINE Ints high_words(Longs a) {
+  return _mm256_blend_epi32(odd_to_even(a.even), a.odd, 0xAA);
+}
+
+ARMQ_INLINE Longs operator+(Longs a, Longs b) {
+  return {_mm256_add_epi64(a.even, b.even), _mm256_add_epi64(a.odd, b.odd)};
+}
+
+ARMQ_INLINE Longs multiply_long(Ints a, Ints b) {
+  return {_mm256_mul_epi32(a, b), _mm256_mul_epi32(odd_to_even(a), odd_to_even(b))};
+}
+
+ARMQ_INLINE Longs widen(Ints a) { return multiply_long(a, Ints(1)); }
+
+ARMQ_INLINE Longs multiply_long(Longs a, Ints b) {
+  const auto half = [](__m256i x, __m256i y) {
+    const __m256i upper = _mm256_slli_epi64(_mm256_mul_epu32(odd_to_even(x), y), 32);
+    return _mm256_add_epi64(_mm256_mul_epu32(x, y), upper);
+  };
+  return {half(a.even, b), half(a.odd, odd_to_even(b))};
+}
+
+ARMQ_INLINE Longs shift_left(Longs a, Ints counts) {
+  const Longs by = widen(counts);
+  return {_mm256_sllv_epi64(a.even, by.even), _mm256_sllv_epi64(a.odd, by.odd)};
+}
+
+// AVX2 shifts longs only as unsigned numbers, so negative ones are inverted before and after.
+ARMQ_INLINE Longs shift_right(Longs a, Ints counts) {
+  const auto half = [](__m256i x, __m256i by) {
+    const __m256i sign = _mm256_cmpgt_epi64(_mm256_setzero_si256(), x);
+    return _mm256_xor_si256(_mm256_srlv_epi64(_mm256_xor_si256(x, sign), by), sign);
+  };
+  const Longs by = widen(counts);
+  return {half(a.even, by.even), half(a.odd, by.odd)};
+}
+
+}  // namespace simd
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail
+
+#endif

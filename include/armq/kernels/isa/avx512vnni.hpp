@@ -1,0 +1,122 @@
+#pragma once
+
+// The hooks of AVX-512 with VNNI. See portable.hpp.
+
+#include <cstdint>
+
+#include "armq/kernels/isa/batch.hpp"
+
+#if defined(ARMQ_HAS_AVX512VNNI)
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+namespace simd {
+
+ARMQ_INLINE __m128i load_128(const void* from) {
+  return _mm_loadu_si128(static_cast<const __m128i*>(from));
+}
+ARMQ_INLINE __m256i load_256(const void* from) {
+  return _mm256_loadu_si256(static_cast<const __m256i*>(from));
+}
+ARMQ_INLINE void store_128(void* to, __m128i a) { _mm_storeu_si128(static_cast<__m128i*>(to), a); }
+ARMQ_INLINE void store_256(void* to, __m256i a) {
+  _mm256_storeu_si256(static_cast<__m256i*>(to), a);
+}
+
+ARMQ_INLINE Ints load(const std::int8_t* from) { return _mm512_cvtepi8_epi32(load_128(from)); }
+ARMQ_INLINE Ints load(const std::uint8_t* from) { return _mm512_cvtepu8_epi32(load_128(from)); }
+ARMQ_INLINE Ints load(const std::int16_t* from) { return _mm512_cvtepi16_epi32(load_256(from)); }
+ARMQ_INLINE Ints load(const std::uint16_t* from) { return _mm512_cvtepu16_epi32(load_256(from)); }
+ARMQ_INLINE Shorts load_shorts(const std::int8_t* from) {
+  return _mm512_cvtepi8_epi16(load_256(from));
+}
+
+ARMQ_INLINE void store(std::int8_t* to, Ints values) {
+  store_128(to, _mm512_cvtsepi32_epi8(values));
+}
+
+ARMQ_INLINE void store(std::int16_t* to, Ints values) {
+  store_256(to, _mm512_cvtsepi32_epi16(values));
+}
+
+template <class T>
+  requires(sizeof(T) < 4)
+ARMQ_INLINE void store(T* to, Ints first, Ints second) {
+  store(to, first);
+  store(to + lanes, second);
+}
+
+ARMQ_INLINE Ints multiply(Ints a, Ints b) { return _mm512_mullo_epi32(a, b); }
+ARMQ_INLINE Ints shift_left(Ints a, Ints counts) { return _mm512_sllv_epi32(a, counts); }
+ARMQ_INLINE Ints shift_right(Ints a, Ints counts) { return _mm512_srav_epi32(a, counts); }
+
+ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) { return _mm512_dpwssd_epi32(sums, a, b); }
+
+/// Adds to each lane the four products of the unsigned bytes of `a` and the signed bytes of `b`.
+ARMQ_INLINE Ints dot_quads(Ints sums, Ints a, Ints b) { return _mm512_dpbusd_epi32(sums, a, b); }
+
+// Both instructions give their second operand if either is NaN.
+ARMQ_INLINE Floats clamp(Floats values, Floats low, Floats high) {
+  return _mm512_min_ps(high, _mm512_max_ps(low, values));
+}
+
+/// The long multiplication reads even lanes, so even and odd lanes are kept apart.
+struct Longs {
+  __m512i even, odd;
+};
+
+ARMQ_INLINE __m512i odd_to_even(__m512i a) { return _mm512_shuffle_epi32(a, _MM_PERM_DDBB); }
+
+ARMQ_INLINE Longs load(const std::int64_t* from) {
+  const __m512i low = _mm512_loadu_si512(from), high = _mm512_loadu_si512(from + 8);
+  return {_mm512_permutex2var_epi64(low, _mm512_setr_epi64(0, 2, 4, 6, 8, 10, 12, 14), high),
+          _mm512_permutex2var_epi64(low, _mm512_setr_epi64(1, 3, 5, 7, 9, 11, 13, 15), high)};
+}
+
+ARMQ_INLINE void store(std::int64_t* to, Longs values) {
+  const __m512i low = _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11);
+  const __m512i high = _mm512_setr_epi64(4, 12, 5, 13, 6, 14, 7, 15);
+  _mm512_storeu_si512(to, _mm512_permutex2var_epi64(values.even, low, values.odd));
+  _mm512_storeu_si512(to + 8, _mm512_permutex2var_epi64(values.even, high, values.odd));
+}
+
+ARMQ_INLINE Ints low_words(Longs a) {
+  return _mm512_mask_shuffle_epi32(a.even, 0xAAAA, a.odd, _MM_PERM_CCAA);
+}
+
+ARMQ_INLINE Ints high_words(Longs a) {
+  return _mm512_mask_shuffle_epi32(a.odd, 0x5555, a.even, _MM_PERM_DDBB);
+}
+
+ARMQ_INLINE Longs operator+(Longs a, Longs b) {
+  return {_mm512_add_epi64(a.even, b.even), _mm512_add_epi64(a.odd, b.odd)};
+}
+
+ARMQ_INLINE Longs multiply_long(Ints a, Ints b) {
+  return {_mm512_mul_epi32(a, b), _mm512_mul_epi32(odd_to_even(a), odd_to_even(b))};
+}
+
+ARMQ_INLINE Longs widen(Ints a) {
+  return {_mm512_srai_epi64(_mm512_slli_epi64(a, 32), 32), _mm512_srai_epi64(a, 32)};
+}
+
+ARMQ_INLINE Longs multiply_long(Longs a, Ints b) {
+  const Longs by = widen(b);
+  return {_mm512_mullo_epi64(a.even, by.even), _mm512_mullo_epi64(a.odd, by.odd)};
+}
+
+ARMQ_INLINE Longs shift_left(Longs a, Ints counts) {
+  const Longs by = widen(counts);
+  return {_mm512_sllv_epi64(a.even, by.even), _mm512_sllv_epi64(a.odd, by.odd)};
+}
+
+ARMQ_INLINE Longs shift_right(Longs a, Ints counts) {
+  const Longs by = widen(counts);
+  return {_mm512_srav_epi64(a.even, by.even), _mm512_srav_epi64(a.odd, by.odd)};
+}
+
+}  // namespace simd
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail
+
+#endif

@@ -1,0 +1,61 @@
+#pragma once
+
+// The vector types. Only this file includes xsimd, and it offers only what 8.1 and 14 share.
+
+#include <cstdint>
+
+#include "armq/kernels/isa/native.hpp"
+
+#if defined(ARMQ_XSIMD_ARCH)
+// GCC 12 warns of the undefined vectors in its own AVX-512 header.
+#pragma GCC diagnostic push
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <xsimd/xsimd.hpp>
+#pragma GCC diagnostic pop
+#else
+#include "armq/kernels/isa/plain_batch.hpp"
+#endif
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+namespace simd {
+
+#if defined(ARMQ_XSIMD_ARCH)
+template <class T>
+using Batch = xsimd::batch<T, ARMQ_XSIMD_ARCH>;
+
+using xsimd::abs;
+using xsimd::fma;
+using xsimd::max;
+using xsimd::min;
+using xsimd::select;
+using xsimd::to_float;
+
+/// The same bits as lanes of another type.
+template <class To, class From>
+ARMQ_INLINE Batch<To> bits_as(Batch<From> from) {
+#if XSIMD_VERSION_MAJOR >= 11
+  return xsimd::bitwise_cast<To>(from);
+#else
+  return xsimd::bitwise_cast<Batch<To>>(from);
+#endif
+}
+#endif
+
+using Ints = Batch<std::int32_t>;
+using Floats = Batch<float>;
+using Shorts = Batch<std::int16_t>;  ///< Twice `lanes` of them.
+
+inline constexpr Index lanes = describe(native_isa).lanes;
+static_assert(Ints::size == lanes);
+
+/// Stand-ins for `std::min` and `std::max`, which kernels may not call (see native.hpp).
+constexpr Index min(Index a, Index b) { return a < b ? a : b; }
+constexpr Index max(Index a, Index b) { return a < b ? b : a; }
+
+}  // namespace simd
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+// Names the best instruction set that the compiler's flags allow. Define ARMQ_PORTABLE to take the
+// portable one whatever the flags, or ARMQ_NO_SIMD to take it in plain C++, without xsimd.
+//
+// Code that depends on the choice goes in `inline namespace ARMQ_ISA_NAMESPACE`, and calls no
+// function from outside it at run time, not even `std::min`. The linker keeps one copy of such a
+// function for the whole program, and might keep the one with instructions that others lack.
+
+#include "armq/kernels/isa/isa.hpp"
+
+#if defined(ARMQ_NO_SIMD) || !(defined(__SSE2__) || defined(__aarch64__))
+#define ARMQ_ISA portable
+#define ARMQ_ISA_NAMESPACE isa_plain
+#define ARMQ_ISA_HEADER "armq/kernels/isa/portable.hpp"
+#elif defined(ARMQ_PORTABLE) || !(defined(__x86_64__) && defined(__AVX2__) && defined(__FMA__))
+#define ARMQ_ISA portable
+#define ARMQ_ISA_NAMESPACE isa_portable
+#define ARMQ_ISA_HEADER "armq/kernels/isa/portable.hpp"
+#if defined(__SSE2__)
+#define ARMQ_XSIMD_ARCH xsimd::sse2
+#else
+#define ARMQ_XSIMD_ARCH xsimd::neon64
+#endif
+#elif defined(__AVX512VNNI__) && defined(__AVX512BW__) && defined(__AVX512DQ__) && \
+    defined(__AVX512CD__) && defined(__AVX512VL__)
+#define ARMQ_ISA avx512vnni
+#define ARMQ_ISA_NAMESPACE isa_avx512vnni
+#define ARMQ_ISA_HEADER "armq/kernels/isa/avx512vnni.hpp"
+#define ARMQ_XSIMD_ARCH xsimd::avx512bw
+#define ARMQ_HAS_AVX512VNNI
+#elif defined(__AVXVNNI__)
+#define ARMQ_ISA avxvnni
+#define ARMQ_ISA_NAMESPACE isa_avxvnni
+#define ARMQ_ISA_HEADER "armq/kernels/isa/avx2.hpp"
+#define ARMQ_XSIMD_ARCH xsimd::fma3<xsimd::avx2>
+#define ARMQ_HAS_AVX2
+#else
+#define ARMQ_ISA avx2
+#define ARMQ_ISA_NAMESPACE isa_avx2
+#define ARMQ_ISA_HEADER "armq/kernels/isa/avx2.hpp"
+#define ARMQ_XSIMD_ARCH xsimd::fma3<xsimd::avx2>
+#define ARMQ_HAS_AVX2
+#endif
+
+/// For the small steps of a kernel, whose vectors must stay in registers.
+#if defined(__OPTIMIZE__)
+#define ARMQ_INLINE [[gnu::always_inline]] inline
+#else
+#define ARMQ_INLINE inline
+#endif
+
+/// Unrolls a loop over a register tile, so that its array becomes registers.
+#define ARMQ_UNROLL _Pragma("GCC unroll 16")
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+
+inline constexpr Isa native_isa = Isa::ARMQ_ISA;
+
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail

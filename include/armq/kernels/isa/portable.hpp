@@ -1,0 +1,160 @@
+#pragma once
+
+// The hooks of every instruction set, lane by lane. These definitions say what each hook means.
+
+#include <cstdint>
+#include <cstring>
+
+#include "armq/kernels/isa/batch.hpp"
+
+#if !defined(ARMQ_HAS_AVX2) && !defined(ARMQ_HAS_AVX512VNNI)
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+namespace simd {
+
+/// A vector as an array.
+template <class T>
+struct Lanes {
+  ARMQ_INLINE Lanes(Batch<T> batch) { batch.store_unaligned(at); }
+  T at[Batch<T>::size];
+};
+using IntLanes = const Lanes<std::int32_t>&;
+
+/// The vector whose lane `i` is the low bits of `lane(i)`.
+template <class T = std::int32_t, class Function>
+ARMQ_INLINE Batch<T> generate(Function lane) {
+  T items[Batch<T>::size];
+  for (Index i = 0; i < Index{Batch<T>::size}; ++i) items[i] = static_cast<T>(lane(i));
+  return Batch<T>::load_unaligned(items);
+}
+
+constexpr std::int64_t clamp_lane(std::int64_t value, std::int64_t low, std::int64_t high) {
+  return value < low ? low : value > high ? high : value;
+}
+
+// Narrow integers in memory. Stores saturate.
+
+template <class T>
+  requires(sizeof(T) < 4)
+ARMQ_INLINE Ints load(const T* from) {
+  return generate([from](Index i) { return from[i]; });
+}
+
+ARMQ_INLINE Shorts load_shorts(const std::int8_t* from) {
+  return generate<std::int16_t>([from](Index i) { return from[i]; });
+}
+
+ARMQ_INLINE void store(std::int8_t* to, IntLanes values) {
+  for (Index i = 0; i < lanes; ++i)
+    to[i] = static_cast<std::int8_t>(clamp_lane(values.at[i], INT8_MIN, INT8_MAX));
+}
+
+ARMQ_INLINE void store(std::int16_t* to, IntLanes values) {
+  for (Index i = 0; i < lanes; ++i)
+    to[i] = static_cast<std::int16_t>(clamp_lane(values.at[i], INT16_MIN, INT16_MAX));
+}
+
+/// Two vectors, one after the other.
+template <class T>
+  requires(sizeof(T) < 4)
+ARMQ_INLINE void store(T* to, Ints first, Ints second) {
+  store(to, first);
+  store(to + lanes, second);
+}
+
+// Lanes of 32 bits. Results wrap, and counts are from 0 to 31.
+
+ARMQ_INLINE Ints multiply(IntLanes a, IntLanes b) {
+  return generate([&](Index i) { return std::int64_t{a.at[i]} * b.at[i]; });
+}
+
+ARMQ_INLINE Ints shift_left(IntLanes a, IntLanes counts) {
+  return generate([&](Index i) { return a.at[i] << counts.at[i]; });
+}
+
+ARMQ_INLINE Ints shift_right(IntLanes a, IntLanes counts) {
+  return generate([&](Index i) { return a.at[i] >> counts.at[i]; });
+}
+
+/// Adds to each lane the two products of the int16 halves of `a` and `b`.
+ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
+#if defined(ARMQ_XSIMD_ARCH) && defined(__SSE2__)
+  return sums + Ints(_mm_madd_epi16(a, b));
+#elif defined(ARMQ_XSIMD_ARCH)
+  const int16x8_t x = vreinterpretq_s16_s32(a), y = vreinterpretq_s16_s32(b);
+  return sums + Ints(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+#else
+  return sums + ((a << 16) >> 16) * ((b << 16) >> 16) + (a >> 16) * (b >> 16);
+#endif
+}
+
+/// Holds floats between bounds, and keeps NaN.
+ARMQ_INLINE Floats clamp(Floats values, Floats low, Floats high) {
+  return select(values < low, low, select(values > high, high, values));
+}
+
+// Lanes of 64 bits. Results wrap, and counts are from 0 to 63.
+
+struct Longs {
+  std::int64_t at[lanes];
+};
+
+template <class Function>
+ARMQ_INLINE Longs generate_longs(Function lane) {
+  Longs result;
+  ARMQ_UNROLL
+  for (Index i = 0; i < lanes; ++i) result.at[i] = static_cast<std::int64_t>(lane(i));
+  return result;
+}
+
+ARMQ_INLINE Longs load(const std::int64_t* from) {
+  return generate_longs([from](Index i) { return from[i]; });
+}
+
+ARMQ_INLINE void store(std::int64_t* to, Longs values) {
+  std::memcpy(to, values.at, sizeof values);
+}
+
+ARMQ_INLINE Longs widen(IntLanes a) {
+  return generate_longs([&](Index i) { return a.at[i]; });
+}
+
+ARMQ_INLINE Ints low_words(Longs a) {
+  return generate([&](Index i) { return a.at[i]; });
+}
+
+ARMQ_INLINE Ints high_words(Longs a) {
+  return generate([&](Index i) { return a.at[i] >> 32; });
+}
+
+ARMQ_INLINE Longs operator+(Longs a, Longs b) {
+  return generate_longs([&](Index i) {
+    return static_cast<std::uint64_t>(a.at[i]) + static_cast<std::uint64_t>(b.at[i]);
+  });
+}
+
+ARMQ_INLINE Longs multiply_long(IntLanes a, IntLanes b) {
+  return generate_longs([&](Index i) { return std::int64_t{a.at[i]} * b.at[i]; });
+}
+
+/// `b` is not negative.
+ARMQ_INLINE Longs multiply_long(Longs a, IntLanes b) {
+  return generate_longs([&](Index i) {
+    return static_cast<std::uint64_t>(a.at[i]) * static_cast<std::uint64_t>(b.at[i]);
+  });
+}
+
+ARMQ_INLINE Longs shift_left(Longs a, IntLanes counts) {
+  return generate_longs([&](Index i) { return a.at[i] << counts.at[i]; });
+}
+
+ARMQ_INLINE Longs shift_right(Longs a, IntLanes counts) {
+  return generate_longs([&](Index i) { return a.at[i] >> counts.at[i]; });
+}
+
+}  // namespace simd
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail
+
+#endif

@@ -1,0 +1,73 @@
+#pragma once
+
+// What kernels include: the vectors of batch.hpp, the hooks of the native instruction set (each
+// is explained in portable.hpp), and the loads and stores that are built on them.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "armq/kernels/isa/batch.hpp"
+#include ARMQ_ISA_HEADER
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+namespace simd {
+
+ARMQ_INLINE Ints load(const std::int32_t* from) { return Ints::load_unaligned(from); }
+ARMQ_INLINE Floats load(const float* from) { return Floats::load_unaligned(from); }
+ARMQ_INLINE Shorts load_shorts(const std::int16_t* from) { return Shorts::load_unaligned(from); }
+
+ARMQ_INLINE void store(std::int32_t* to, Ints values) { values.store_unaligned(to); }
+ARMQ_INLINE void store(float* to, Floats values) { values.store_unaligned(to); }
+ARMQ_INLINE void store(std::int16_t* to, Shorts values) { values.store_unaligned(to); }
+
+/// Unsigned stores keep the low bits, where signed ones saturate.
+ARMQ_INLINE void store(std::uint8_t* to, Ints values) {
+  store(reinterpret_cast<std::int8_t*>(to), (values << 24) >> 24);
+}
+
+ARMQ_INLINE void store(std::uint16_t* to, Ints values) {
+  store(reinterpret_cast<std::int16_t*>(to), (values << 16) >> 16);
+}
+
+/// Copies at most `Limit` bytes, as two overlapping pieces of a fixed size and without a call.
+template <Index Limit>
+ARMQ_INLINE void copy_few(void* to, const void* from, Index bytes) {
+  constexpr Index piece = (Limit + 1) / 2;
+  if (bytes >= piece) {
+    std::memcpy(to, from, piece);
+    std::memcpy(static_cast<char*>(to) + bytes - piece,
+                static_cast<const char*>(from) + bytes - piece, piece);
+  } else if constexpr (Limit > 2) {
+    copy_few<piece>(to, from, bytes);
+  }
+}
+
+/// Reads only the first `count` elements, at most `lanes`. The other lanes are zero.
+template <class T>
+ARMQ_INLINE auto load_first(const T* from, Index count) {
+  T items[lanes] = {};
+  copy_few<sizeof items>(items, from, count * Index{sizeof(T)});
+  return load(static_cast<const T*>(items));
+}
+
+/// Writes only the first `count` elements, at most `lanes`.
+template <class T, class Vector>
+ARMQ_INLINE void store_first(T* to, Vector values, Index count) {
+  T items[lanes];
+  store(items, values);
+  copy_few<sizeof items>(to, items, count * Index{sizeof(T)});
+}
+
+ARMQ_INLINE Ints clamp(Ints values, Ints low, Ints high) { return min(max(values, low), high); }
+
+/// The nearest int32 to each lane.
+ARMQ_INLINE Ints saturate(Longs values) {
+  const Ints low = low_words(values), high = high_words(values);
+  return select(high == (low >> 31), low, (high >> 31) ^ Ints(INT32_MAX));
+}
+
+}  // namespace simd
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail

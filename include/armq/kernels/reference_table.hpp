@@ -1,0 +1,11 @@
+#pragma once
+
+#include "armq/kernels/reference_ops.hpp"
+#include "armq/kernels/table.hpp"
+
+namespace armq::detail {
+
+/// The plain loops, behind the interface of the vector kernels.
+inline constexpr KernelTable reference_kernels{Isa::reference, {}, reference_op_kernels};
+
+}  // namespace armq::detail

@@ -1,0 +1,118 @@
+// Holds the hooks of one instruction set against scalar arithmetic.
+
+#include "armq/kernels/isa/simd.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "armq/kernels/isa/scale.hpp"
+
+namespace armq::detail {
+namespace {
+
+using simd::lanes;
+
+/// A number of `bits` bits with its sign; small ones and the two ends are frequent.
+std::int64_t edgy_number(std::mt19937_64& random, int bits) {
+  const std::int64_t top = std::int64_t{1} << (bits - 1);
+  if (random() % 8 == 0) return random() % 2 == 0 ? -top : top - 1;
+  if (random() % 4 == 0) return (random() % 2 == 0 ? 1 : -1) * (top >> (1 + random() % 20));
+  return static_cast<std::int64_t>(random()) >> (64 - bits) >> (random() % 2 * (random() % 32));
+}
+
+template <ScaleForm Form, class Value>
+void expect_exact_scale(int value_bits, int multiplier_bits) {
+  std::mt19937_64 random(1);
+  for (int trial = 0; trial < 20000; ++trial) {
+    const auto rounding = static_cast<Rounding>(trial % 3);
+    Value values[lanes];
+    std::int32_t multipliers[lanes], shifts[lanes], results[lanes];
+    for (Index i = 0; i < lanes; ++i) {
+      values[i] = static_cast<Value>(edgy_number(random, value_bits));
+      const std::int64_t multiplier = edgy_number(random, multiplier_bits);
+      multipliers[i] = static_cast<std::int32_t>(multiplier < 0 ? ~multiplier : multiplier);
+      shifts[i] = static_cast<std::int32_t>(2 + random() % 61);
+    }
+    const simd::Scale<Form> scale(simd::load(multipliers), simd::load(shifts), rounding);
+    simd::store(results, scale(simd::load(values)));
+    for (Index i = 0; i < lanes; ++i) {
+      const FixedPoint factor{multipliers[i], shifts[i]};
+      if (scale_form(factor, rounding, std::abs(std::int64_t{values[i]})) > Form) continue;
+      const std::int64_t exact = apply_scale(values[i], factor, rounding);
+      ASSERT_EQ(results[i], std::clamp<std::int64_t>(exact, INT32_MIN, INT32_MAX))
+          << values[i] << " * " << multipliers[i] << " >> " << shifts[i];
+    }
+  }
+}
+
+TEST(SimdScale, EveryFormIsExactWhereItIsAllowed) {
+  expect_exact_scale<ScaleForm::high_word, std::int32_t>(32, 32);
+  expect_exact_scale<ScaleForm::raised, std::int32_t>(32, 32);
+  expect_exact_scale<ScaleForm::full, std::int32_t>(32, 32);
+  expect_exact_scale<ScaleForm::full, std::int64_t>(48, 16);
+}
+
+TEST(SimdScale, NormalizedFactorsGiveTheSameResults) {
+  std::mt19937_64 random(2);
+  for (int trial = 0; trial < 20000; ++trial) {
+    const auto rounding = static_cast<Rounding>(trial % 3);
+    const std::int64_t value = edgy_number(random, 32);
+    const FixedPoint factor{static_cast<std::int32_t>(random() % 32768), 2 + trial % 61};
+    ASSERT_EQ(apply_scale(value, normalized(factor, rounding), rounding),
+              apply_scale(value, factor, rounding));
+  }
+}
+
+template <class T>
+void expect_partial_copies() {
+  for (Index count = 1; count <= lanes; ++count) {
+    std::vector<T> from(static_cast<std::size_t>(count));
+    for (Index i = 0; i < count; ++i)
+      from.data()[i] = static_cast<T>(i % 2 == 0 ? std::numeric_limits<T>::max() : T(i));
+    std::vector<T> to(lanes, T{77});
+    simd::store_first(to.data(), simd::load_first(from.data(), count), count);
+    from.resize(lanes, T{77});
+    EXPECT_EQ(to, from);
+  }
+}
+
+TEST(SimdMemory, PartialLoadsAndStoresTouchOnlyTheirElements) {
+  expect_partial_copies<std::int8_t>();
+  expect_partial_copies<std::uint8_t>();
+  expect_partial_copies<std::int16_t>();
+  expect_partial_copies<std::uint16_t>();
+  expect_partial_copies<std::int32_t>();
+  expect_partial_copies<std::int64_t>();
+  expect_partial_copies<float>();
+}
+
+template <class T>
+void expect_saturating_stores(std::int32_t step) {
+  std::int32_t values[2 * lanes];
+  for (std::int32_t i = 0; i < 2 * lanes; ++i) values[i] = (i % 2 == 0 ? i : -i) * step;
+  T stored[2 * lanes];
+  simd::store(stored, simd::load(values), simd::load(values + lanes));
+  for (Index i = 0; i < 2 * lanes; ++i)
+    EXPECT_EQ(stored[i], std::clamp<std::int32_t>(values[i], std::numeric_limits<T>::min(),
+                                                  std::numeric_limits<T>::max()));
+}
+
+TEST(SimdMemory, NarrowStoresKeepOrderAndSaturate) {
+  for (const std::int32_t step : {1, 50, 9000, 1 << 20}) {
+    expect_saturating_stores<std::int8_t>(step);
+    expect_saturating_stores<std::int16_t>(step);
+  }
+}
+
+TEST(SimdClamp, KeepsNan) {
+  float results[lanes];
+  simd::store(results, simd::clamp(simd::Floats(NAN), simd::Floats(0), simd::Floats(6)));
+  EXPECT_TRUE(std::isnan(results[0]));
+}
+
+}  // namespace
+}  // namespace armq::detail
