@@ -4,7 +4,7 @@ include(FetchContent)
 # A header-only dependency: its CMake package (or "none"), a header that proves it is there, and
 # its repository and tag on GitHub. Only its include folder is ever used: some packages' own
 # targets link a library, or add compiler flags.
-set(armq_xsimd xsimd xsimd/xsimd.hpp xtensor-stack/xsimd 13.2.0)
+set(armq_xsimd xsimd xsimd/xsimd.hpp xtensor-stack/xsimd 14.3.0)
 set(armq_mp11 Boost boost/mp11.hpp boostorg/mp11 boost-1.86.0)
 set(armq_flatbuffers none flatbuffers/flatbuffers.h google/flatbuffers v24.3.25)
 set(armq_json nlohmann_json nlohmann/json.hpp nlohmann/json v3.11.3)
@@ -36,9 +36,12 @@ function(armq_find_headers result name)
   set(${result} ${folder} PARENT_SCOPE)
 endfunction()
 
-# Gives `target`, and what links it, the headers of the dependencies named after it.
+# Gives `target`, and what links it, the headers of the dependencies named after it. The installed
+# package looks for the same headers on its user's machine.
 function(armq_use_headers target)
   foreach(name IN LISTS ARGN)
+    list(GET armq_${name} 1 header)
+    set_property(TARGET ${target} APPEND PROPERTY armq_needs ${header})
     armq_find_headers(folder ${name})
     target_include_directories(${target} SYSTEM INTERFACE $<BUILD_INTERFACE:${folder}>)
   endforeach()

@@ -9,10 +9,26 @@ function(armq_glob result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
+# Sets `result` to a source that includes all the sources after `name`. CMake's own unity files
+# hold absolute paths, which keep ccache from sharing objects between checkouts.
+function(armq_unity_source result name)
+  set(text "")
+  foreach(source IN LISTS ARGN)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(APPEND text "#include \"${source}\"\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/unity/${name}.cpp CONTENT "${text}")
+  set(${result} ${PROJECT_BINARY_DIR}/unity/${name}.cpp PARENT_SCOPE)
+endfunction()
+
 function(armq_own target)
   set_target_properties(${target} PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS OFF)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion
-                                           $<$<BOOL:${ARMQ_WERROR}>:-Werror>)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion)
+  # A new warning of a compiler that CI does not run must not stop anyone's build.
+  if(ARMQ_WERROR AND ${CMAKE_CXX_COMPILER_ID}-${CMAKE_CXX_COMPILER_VERSION} MATCHES
+                     "^(GNU-12|Clang-16)\\.")
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
   if(ARMQ_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${ARMQ_SANITIZE} -fno-sanitize-recover=all)
     target_link_options(${target} PRIVATE -fsanitize=${ARMQ_SANITIZE})
@@ -25,4 +41,19 @@ function(armq_executable name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LINK})
   armq_own(${name})
+endfunction()
+
+# The compiled libraries that the sources after `result` include.
+# A test of headers alone then builds nothing else.
+function(armq_libraries_of result)
+  set(libraries "")
+  foreach(source IN LISTS ARGN)
+    file(STRINGS ${source} includes REGEX "^#include")
+    if(includes MATCHES "\"cli/")
+      list(APPEND libraries armq_cli)
+    elseif(includes MATCHES "dispatch")
+      list(APPEND libraries armq::dispatch)
+    endif()
+  endforeach()
+  set(${result} ${libraries} PARENT_SCOPE)
 endfunction()

@@ -13,26 +13,16 @@ function(armq_register_test name)
   endif()
 endfunction()
 
-# The compiled libraries that `sources` include. A test of headers alone then builds nothing else.
-function(armq_libraries_of result)
-  set(libraries "")
-  foreach(source IN LISTS ARGN)
-    file(STRINGS ${source} includes REGEX "^#include")
-    if(includes MATCHES "\"cli/")
-      list(APPEND libraries armq_cli)
-    elseif(includes MATCHES "dispatch")
-      list(APPEND libraries armq::dispatch)
-    endif()
-  endforeach()
-  set(${result} ${libraries} PARENT_SCOPE)
-endfunction()
-
 function(armq_test_program name)
   armq_libraries_of(libraries ${ARGN})
-  armq_executable(${name} SOURCES ${ARGN}
+  set(sources ${ARGN})
+  if(ARMQ_UNITY)
+    armq_unity_source(sources ${name} ${ARGN})
+  endif()
+  armq_executable(${name} SOURCES ${sources}
                   LINK ${libraries} armq::formats GTest::gmock GTest::gtest_main Threads::Threads)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/tests)
-  set_target_properties(${name} PROPERTIES UNITY_BUILD ${ARMQ_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(${name} PRIVATE ${ARMQ_TEST_FLAGS})
 endfunction()
 
 # The programs for `sources`, named after `stem`.
