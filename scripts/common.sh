@@ -1,0 +1,74 @@
+# Shared by the scripts here and in .ci/. Sourcing it moves to the root of the checkout.
+# shellcheck shell=bash disable=SC2034
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_packages=(g++ cmake ninja-build ccache libxsimd-dev libboost-dev libflatbuffers-dev
+  nlohmann-json3-dev libprotozero-dev libcli11-dev)
+test_packages=(libgtest-dev libgmock-dev libbenchmark-dev)
+clang_packages=(clang-16 libclang-rt-16-dev)
+
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
+export CMAKE_BUILD_PARALLEL_LEVEL=$jobs CTEST_PARALLEL_LEVEL=$jobs
+
+say() { printf '== %s\n' "$*" >&2; }
+
+fail() {
+  say "$*"
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Installs those of the named Debian packages that are missing. Other systems bring their own.
+need_packages() {
+  command -v apt-get >/dev/null || return 0
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing with apt-get: ${missing[*]}"
+  as_root apt-get update -qq || say "Some package lists could not be updated"
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Puts a virtual environment with requirements/$1.txt first on the PATH. It is kept in the user's
+# cache under a digest of that file, so checkouts share it.
+need_python() {
+  local requirements=requirements/$1.txt venv
+  venv=${XDG_CACHE_HOME:-$HOME/.cache}/armq/$1-$(sha256sum <"$requirements" | cut -c1-16)
+  if [[ ! -e $venv/complete ]] || ! "$venv/bin/python" -c ''; then
+    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
+    say "Installing $requirements into $venv"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$requirements"
+    touch "$venv/complete"
+  fi
+  PATH=$venv/bin:$PATH
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || fail "$output"
+}
+
+# build_preset PRESET [TARGET...]: all of the preset's targets, if none is named.
+build_preset() {
+  quietly cmake --preset "$1"
+  cmake --build --preset "$1" ${2:+--target "${@:2}"}
+}
+
+# step TITLE COMMAND...: runs the command and prints its time.
+step() {
+  local start=$SECONDS
+  say "$1"
+  "${@:2}"
+  say "$1: $((SECONDS - start)) s"
+}
