@@ -1,8 +1,30 @@
 #pragma once
 
+#include "armq/kernels/jobs/job.hpp"
+
 namespace armq::detail {
 
-/// The kernels of everything but convolutions, as plain functions.
-struct OpKernels {};
+struct ChainJob;
+struct PoolJob;
+struct MatmulJob;
+struct ReduceJob;
+struct ResizeJob;
+struct CopyJob;
+struct FillJob;
+struct GatherJob;
+struct ScatterJob;
+
+/// The kernels of everything but convolutions, as plain functions. Their jobs are in jobs/.
+struct OpKernels {
+  Kernel<ChainJob> chain;
+  Kernel<PoolJob> pool;
+  Kernel<MatmulJob> matmul;
+  Kernel<ReduceJob> reduce;
+  Kernel<ResizeJob> resize;
+  Kernel<CopyJob> copy;
+  Kernel<FillJob> fill;
+  Kernel<GatherJob> gather;
+  Kernel<ScatterJob> scatter;
+};
 
 }  // namespace armq::detail
