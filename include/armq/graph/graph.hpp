@@ -25,6 +25,7 @@ struct Operation {
   /// The node computes on the real numbers that its inputs' codes stand for, and rounds the result
   /// to its output's codes. Such nodes exist only between folding Q/DQ and the integer lowering.
   bool on_reals = false;
+  Rounding rounding = Rounding::single;  ///< Of the rescales that such a node comes to.
 };
 
 /// One network, from its source form to TOSA. Every value has one definition and a list of its
@@ -304,6 +305,7 @@ class Graph {
 
   /// The node that ends a block. To append to the block, insert before it.
   constexpr NodeId yield(BlockId block = BlockId::main) const { return blocks_[block].yield; }
+  constexpr NodeId first(BlockId block) const { return blocks_[block].first; }
   constexpr Values inputs(BlockId block = BlockId::main) const { return blocks_[block].inputs; }
   constexpr Values outputs(BlockId block = BlockId::main) const { return inputs(yield(block)); }
 

@@ -17,11 +17,13 @@ struct Recipe {
   bool narrows_multipliers = false;
   /// An average pool rounds codes away from code 0, not from the zero point.
   bool pools_raw_codes = false;
+  /// A resize finds positions by dividing by its scale, not by multiplying by the inverse.
+  bool divides_by_resize_scale = false;
   /// Mean, softmax, bilinear resize and some activations follow LiteRT's integer algorithms.
   bool litert_kernels = false;
 
   static constexpr Recipe pytorch() { return {}; }
-  static constexpr Recipe onnx() { return {.quantize = QuantizeRule::divide_round_even}; }
+  static constexpr Recipe onnx() { return {.quantize = QuantizeRule::divide_round_even, .divides_by_resize_scale = true}; }
   static constexpr Recipe litert() {
     return {.quantize = QuantizeRule::divide_round_away,
             .convolution = Rounding::twice,
