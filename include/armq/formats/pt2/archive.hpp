@@ -1,0 +1,210 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#include "armq/core/limits.hpp"
+#include "armq/core/tensor.hpp"
+#include "armq/formats/pt2/meta.hpp"
+#include "armq/formats/pt2/zip.hpp"
+
+namespace armq::detail::pt2 {
+
+inline float from_float16(std::uint16_t bits) {
+  const std::uint32_t sign = std::uint32_t{bits} >> 15 << 31;
+  const std::uint32_t magnitude = (std::uint32_t{bits} & 0x7FFF) << 13;
+  if ((bits & 0x7C00) == 0x7C00) return std::bit_cast<float>(sign | magnitude | 0x7F800000);
+  return std::bit_cast<float>(sign | magnitude) * 0x1p112F;  // The exponents' biases differ by 112.
+}
+
+/// A tensor as the archive stores it: any view of a member's bytes.
+struct StoredTensor {
+  Meta meta;
+  Bytes storage;
+
+  /// The shape with 1 for each axis that only repeats its elements.
+  Shape distinct_shape() const {
+    Shape shape = meta.shape;
+    for (Index axis = 0; axis < shape.size(); ++axis)
+      if (meta.strides[axis] == 0) shape[axis] = 1;
+    return shape;
+  }
+
+  Status check_bounds() const {
+    Index last = meta.offset;  // No overflow: the extents' product and each stride are below 2^31.
+    for (Index axis = 0; axis < meta.shape.size(); ++axis)
+      last += (meta.shape[axis] - 1) * meta.strides[axis];
+    if (last < std::ssize(storage) / meta.type.bytes) return {};
+    return Error(Errc::invalid, meta.type.name, meta.shape, " with the strides ", meta.strides,
+                 " at offset ", meta.offset, " does not fit its ", storage.size(), " bytes");
+  }
+
+  /// Dense, in the `distinct_shape` and the graph's type.
+  Result<Tensor> decode() const {
+    Tensor tensor(meta.type.dtype, distinct_shape());
+    bool fits = true;
+    const auto narrow = [&](std::int64_t wide) {
+      fits = fits && wide >= INT32_MIN && wide <= INT32_MAX;
+      return static_cast<std::int32_t>(wide);
+    };
+    const auto widen = [](std::uint16_t bits) { return std::uint32_t{bits} << 16; };
+    const auto same = [](auto bits) { return bits; };
+    if (meta.type.code == ScalarType::int64)
+      gather<std::int64_t>(tensor, narrow);
+    else if (meta.type.code == ScalarType::float64)
+      gather<double>(tensor, math::to_float);
+    else if (meta.type.code == ScalarType::float16)
+      gather<std::uint16_t>(tensor, from_float16);
+    else if (meta.type.code == ScalarType::bfloat16)
+      gather<std::uint16_t>(tensor, widen);
+    else if (meta.type.dtype == DType::boolean)
+      gather<std::uint8_t>(tensor, [](auto bits) { return bits != 0; });
+    else if (meta.lies_like({meta.type, tensor.shape(), dense_strides(tensor.shape())}))
+      std::memcpy(tensor.bytes().data(), storage.data() + meta.offset * meta.type.bytes,
+                  tensor.bytes().size());
+    else if (meta.type.bytes == 1)
+      gather<std::uint8_t>(tensor, same);
+    else if (meta.type.bytes == 2)
+      gather<std::uint16_t>(tensor, same);
+    else
+      gather<std::uint32_t>(tensor, same);
+    if (!fits)
+      return Error(Errc::unsupported, "it has int64 values beyond int32, in which armq computes");
+    return tensor;
+  }
+
+ private:
+  template <class Stored, class Convert>
+  void gather(Tensor& tensor, const Convert& convert) const {
+    const Shape shape = tensor.shape();
+    Shape position = Shape::filled(shape.size(), 0);
+    std::byte* target = tensor.bytes().data();
+    do {
+      Index at = meta.offset;
+      for (Index axis = 0; axis < shape.size(); ++axis) at += position[axis] * meta.strides[axis];
+      const auto element =
+          convert(load<Stored>(storage, static_cast<std::size_t>(at) * sizeof(Stored)));
+      std::memcpy(target, &element, sizeof element);
+      target += sizeof element;
+    } while (advance(position, shape));
+  }
+};
+
+/// The program and the tensors of a .pt2 file. It opens none of the pickles beside them.
+class Archive {
+ public:
+  static Result<Archive> open(Bytes file) {
+    if (std::ssize(file) > limits::file_bytes)
+      return Error(Errc::limit, "the file has more than ", limits::file_bytes, " bytes");
+    ARMQ_LET(zip, Zip::open(file));
+    Archive archive(std::move(zip));
+    ARMQ_TRY(archive.read_documents());
+    return archive;
+  }
+
+  Json program() const { return program_.root(); }
+
+  /// A parameter, buffer or tensor constant, by its path in the module.
+  Result<StoredTensor> tensor(std::string_view path) {
+    for (const Store& store : stores_) {
+      const Json entry = store.entries[path];
+      if (!entry) continue;
+      if (entry["use_pickle"].is_true())
+        return Error(Errc::unsupported, "it is a pickle, which armq never opens; make tensor ",
+                     "subclasses plain tensors before the export, and quantize with convert_pt2e");
+      ARMQ_LET(meta, read_meta(entry["tensor_meta"], {}));
+      if (meta.is_empty()) return StoredTensor{meta, {}};
+      ARMQ_LET(bytes, zip_.read(concat(root_, store.folder, entry["path_name"].text()).view()));
+      const StoredTensor stored{meta, bytes};
+      ARMQ_TRY(stored.check_bounds());
+      return stored;
+    }
+    return Error(Errc::invalid, "the archive does not hold it");
+  }
+
+ private:
+  static constexpr std::int64_t schema_major = 8;
+
+  struct Store {
+    std::string_view folder, suffix;
+    JsonDocument config{};
+    JsonIndex entries{};
+  };
+
+  explicit Archive(Zip zip) : zip_(std::move(zip)) {}
+
+  /// The name of the first member that starts and ends so, or nothing.
+  std::string_view find(std::string_view start, std::string_view end) const {
+    for (const auto& [name, member] : zip_.members())
+      if (name.starts_with(start) && name.ends_with(end)) return name;
+    return {};
+  }
+
+  static Error too_old() {
+    return Error(Errc::unsupported, "this export has its weights in a pickle, which armq never ",
+                 "opens; export it again with PyTorch 2.9 or later");
+  }
+
+  Error foreign() const {
+    if (!find("", "serialized_exported_program.json").empty()) return too_old();
+    const char* what = !find("", "constants.pkl").empty() ? "a TorchScript file"
+                       : !find("", "data.pkl").empty()    ? "a PyTorch checkpoint"
+                                                          : "a ZIP archive";
+    return Error(Errc::unsupported, "this is ", what, " without an exported program; load the ",
+                 "model in PyTorch and call torch.export.save(torch.export.export(model, inputs), ",
+                 "\"model.pt2\")");
+  }
+
+  Result<JsonDocument> parse(std::string_view name) {
+    ARMQ_LET(bytes, zip_.read(name));
+    auto document = JsonDocument::parse(as_text(bytes));
+    if (!document) return document.error().at(name);
+    return document;
+  }
+
+  /// The name of the program: "model", or that of the first one in a package of several.
+  Result<std::string_view> find_program() {
+    constexpr std::string_view mark = "archive_format";
+    const std::string_view marker = find("", mark);
+    if (marker.empty()) return foreign();
+    root_ = marker.substr(0, marker.size() - mark.size());
+    const Text folder = concat(root_, "models/");
+    std::string_view path = find(folder.view(), "/model.json");
+    if (path.empty()) path = find(folder.view(), ".json");
+    if (path.empty()) return foreign();
+    return path.substr(folder.view().size(), path.rfind('.') - folder.view().size());
+  }
+
+  Status read_documents() {
+    ARMQ_LET(name, find_program());
+    if (const auto order = zip_.read(concat(root_, "byteorder").view());
+        order && as_text(*order) != "little")
+      return Error(Errc::unsupported,
+                   "the weights are not little-endian; export on such a machine");
+    ARMQ_LET(document, parse(concat(root_, "models/", name, ".json").view()));
+    program_ = std::move(document);
+    if (zip_.members().contains(concat(root_, "data/weights/", name, ".pt").view()))
+      return too_old();
+    if (const auto major = program()["schema_version"]["major"].integer(); major != schema_major)
+      return Error(Errc::unsupported, "the program has schema version ", major.value_or(0),
+                   " and armq reads version ", schema_major,
+                   "; export with a PyTorch that writes it");
+    for (Store& store : stores_) {
+      ARMQ_LET(config, parse(concat(root_, store.folder, name, store.suffix).view()));
+      store.config = std::move(config);
+      store.entries.add(store.config.root()["config"]);
+    }
+    return {};
+  }
+
+  Zip zip_;
+  std::string_view root_;
+  JsonDocument program_;
+  Store stores_[2] = {{"data/weights/", "_weights_config.json"},
+                      {"data/constants/", "_constants_config.json"}};
+};
+
+}  // namespace armq::detail::pt2

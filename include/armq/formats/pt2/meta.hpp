@@ -1,0 +1,136 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include "armq/core/dtype.hpp"
+#include "armq/core/limits.hpp"
+#include "armq/formats/pt2/json.hpp"
+#include "armq/formats/pt2/symbols.hpp"
+
+namespace armq::detail::pt2 {
+
+/// One of PyTorch's element types, and the type that stands for it in a graph.
+struct ScalarType {
+  enum Code : std::uint8_t { int64 = 5, float16 = 6, float64 = 8, bfloat16 = 13 };
+
+  int code = 0;
+  std::string_view name;
+  Index bytes = 0;
+  DType dtype = DType::float32;
+};
+
+inline Result<ScalarType> read_scalar_type(Json code) {
+  static constexpr ScalarType types[] = {
+      {1, "uint8", 1, DType::uint8},
+      {2, "int8", 1, DType::int8},
+      {3, "int16", 2, DType::int16},
+      {4, "int32", 4, DType::int32},
+      {ScalarType::int64, "int64", 8, DType::int32},
+      {ScalarType::float16, "float16", 2, DType::float32},
+      {7, "float32", 4, DType::float32},
+      {ScalarType::float64, "float64", 8, DType::float32},
+      {12, "bool", 1, DType::boolean},
+      {ScalarType::bfloat16, "bfloat16", 2, DType::float32},
+      {28, "uint16", 2, DType::uint16},
+  };
+  for (const ScalarType& type : types)
+    if (code.integer() == type.code) return type;
+  return Error(Errc::unsupported, "the element type has the code ", code.integer().value_or(0),
+               "; armq takes real floats of 16 bits or more, integers and bool");
+}
+
+/// A plain number, or a one-key object that holds a number or a symbolic expression.
+inline Result<double> read_number(Json json, const Symbols& symbols) {
+  if (const Json expression = json["as_expr"])
+    return symbols.evaluate(expression["expr_str"].text());
+  if (json.front()) json = json.front();
+  if (const auto number = json.number()) return *number;
+  if (json.text() == "Infinity") return math::infinity;
+  if (json.text() == "-Infinity") return -math::infinity;
+  if (json.text() == "NaN") return std::numeric_limits<double>::quiet_NaN();
+  return Error(Errc::invalid, "expected a number");
+}
+
+/// What the file says of a tensor. Strides and the offset count elements.
+struct Meta {
+  ScalarType type;
+  Shape shape;
+  Shape strides;
+  Index offset = 0;
+
+  bool is_empty() const { return std::ranges::count(shape, 0) != 0; }
+
+  /// Whether both have their elements at the same distances.
+  bool lies_like(const Meta& other) const {
+    if (type.code != other.type.code || shape != other.shape) return false;
+    for (Index axis = 0; axis < shape.size(); ++axis)
+      if (shape[axis] != 1 && strides[axis] != other.strides[axis]) return false;
+    return true;
+  }
+
+  /// Whether PyTorch reshapes this tensor to `target` without a copy: no axis of the target may
+  /// span two of ours that do not follow one another in memory.
+  bool can_view_as(const Shape& target) const {
+    Index inner = 1;
+    Index next_stride = 0;
+    for (Index axis = shape.size() - 1; axis >= 0; --axis) {
+      if (shape[axis] == 1) continue;
+      bool fits = inner == 1 || strides[axis] == next_stride;
+      for (Index first = 0; first < target.size(); ++first)
+        fits = fits || element_count(target, first, target.size()) == inner;
+      if (!fits) return false;
+      inner *= shape[axis];
+      next_stride = strides[axis] * shape[axis];
+    }
+    return true;
+  }
+};
+
+inline Result<Index> read_extent(Json json, const Symbols& symbols) {
+  ARMQ_LET(number, read_number(json, symbols));
+  if (!(number >= 0) || number != math::trunc(number))
+    return Error(Errc::invalid, "a size, stride or offset is ", number);
+  if (number > limits::tensor_elements)
+    return Error(Errc::limit, "a size, stride or offset is ", number, ", above the limit of ",
+                 limits::tensor_elements);
+  return static_cast<Index>(number);
+}
+
+inline Result<Shape> read_extents(Json list, const Symbols& symbols) {
+  if (!list.is_array()) return Error(Errc::invalid, "the tensor has no sizes or no strides");
+  Shape extents;
+  for (const Json item : list) {
+    if (extents.size() == max_rank)
+      return Error(Errc::limit, "a tensor has more than ", max_rank, " axes; merge some of them");
+    ARMQ_LET(extent, read_extent(item, symbols));
+    extents.push_back(extent);
+  }
+  return extents;
+}
+
+inline Result<Meta> read_meta(Json json, const Symbols& symbols) {
+  constexpr int strided_layout = 7;
+  if (!json) return Error(Errc::invalid, "the file does not give the tensor's type and shape");
+  if (json["layout"].integer().value_or(strided_layout) != strided_layout)
+    return Error(Errc::unsupported, "the tensor is not dense; call to_dense() before the export");
+  ARMQ_LET(type, read_scalar_type(json["dtype"]));
+  ARMQ_LET(shape, read_extents(json["sizes"], symbols));
+  ARMQ_LET(strides, read_extents(json["strides"], symbols));
+  Meta meta{type, shape, strides};
+  if (const Json given = json["storage_offset"]) {
+    ARMQ_LET(offset, read_extent(given, symbols));
+    meta.offset = offset;
+  }
+  if (strides.size() != shape.size())
+    return Error(Errc::invalid, "a tensor of shape ", shape, " has the strides ", strides);
+  std::ranges::replace(shape, 0, 1);
+  if (!has_at_most(shape, limits::tensor_elements))
+    return Error(Errc::limit, "a tensor of shape ", meta.shape, " has more than ",
+                 limits::tensor_elements, " elements");
+  return meta;
+}
+
+}  // namespace armq::detail::pt2

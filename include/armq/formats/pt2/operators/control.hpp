@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+
+#include "armq/formats/pt2/call.hpp"
+
+namespace armq::detail::pt2 {
+
+/// What a loop or branch passes to its graphs. A constant that it only reads is no operand, since
+/// blocks see constants anyway, and so weights and scales stay constants within them.
+class BlockArguments {
+ public:
+  BlockArguments(const Graph& graph, const Values& carried, const Values& read_only)
+      : all_(carried), operands_(carried) {
+    for (const ValueId value : read_only) {
+      all_.push_back(value);
+      if (!graph.is_constant(value)) operands_.push_back(value);
+    }
+  }
+
+  const Values& operands() const { return operands_; }
+
+  BlockId translate(Emitter& b, const Call& c, Key graph) const {
+    return b.block(operands_, [&](Builder& inner, const Values& inputs) {
+      Values arguments = all_;
+      std::size_t next = 0;
+      for (ValueId& argument : arguments)
+        if (next < operands_.size() && argument == operands_[next]) argument = inputs[next++];
+      return c.nest(graph, inner, arguments);
+    });
+  }
+
+ private:
+  Values all_, operands_;
+};
+
+inline Results cond(Emitter& b, const Call& c) {
+  const ValueId predicate = c.operand(0, DType::boolean);
+  const BlockArguments arguments(b.graph(), {}, c.tensors(3));
+  const BlockId then = arguments.translate(b, c, 1);
+  return b.cond_if(predicate, arguments.operands(), then, arguments.translate(b, c, 2));
+}
+
+inline Results while_loop(Emitter& b, const Call& c) {
+  const Values carried = c.tensors(2);
+  const BlockArguments arguments(b.graph(), carried, c.tensors(3));
+  const BlockId condition = arguments.translate(b, c, 0);
+  return b.while_loop(arguments.operands(), condition, arguments.translate(b, c, 1));
+}
+
+/// A region under `torch.no_grad()` or `autocast`: a graph, then its inputs. It is inlined.
+template <int GraphPosition>
+Results region(Emitter& b, const Call& c) {
+  constexpr int max_inputs = 1024;  // Each is found by a search from the first.
+  Values inputs;
+  for (int at = GraphPosition + 1; at < max_inputs && c.has(at); ++at)
+    inputs.push_back(c.tensor(at));
+  return c.nest(GraphPosition, b, inputs);
+}
+
+}  // namespace armq::detail::pt2

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "armq/formats/pt2/call.hpp"
+
+namespace armq::detail::pt2 {
+
+/// A tensor with a letter for each axis.
+struct Term {
+  ValueId value{};
+  std::string labels;
+
+  Shape axes(std::string_view wanted) const {
+    Shape found;
+    for (const char label : wanted) found.push_back(static_cast<Index>(labels.find(label)));
+    return found;
+  }
+};
+
+/// Those of `labels` that are, or are not, in `set`.
+inline std::string among(std::string labels, std::string_view set, bool wanted = true) {
+  std::erase_if(labels,
+                [&](char label) { return (set.find(label) != std::string_view::npos) != wanted; });
+  return labels;
+}
+
+/// The labels of `rank` axes. Those under an ellipsis get digits, aligned at the last of them.
+inline std::string spell_out(Emitter& b, std::string labels, Index rank) {
+  const std::string_view digits = "012345";
+  const std::size_t dots = labels.find("...");
+  if (const Index hidden = rank + 3 - std::ssize(labels); dots != std::string::npos && hidden >= 0)
+    labels.replace(dots, 3, digits.substr(static_cast<std::size_t>(max_rank - hidden)));
+  if (std::ssize(labels) != rank) b.invalid("'", labels, "' does not label ", rank, " axes");
+  for (std::size_t i = 0; i < labels.size() && b.ok(); ++i)
+    if (labels.rfind(labels[i]) != i)
+      b.unsupported("'", labels, "' takes a diagonal; multiply by torch.eye instead");
+  return labels;
+}
+
+inline Term summed_to(Emitter& b, const Term& term, std::string_view kept) {
+  const Shape axes = term.axes(among(term.labels, kept, false));
+  return {compose::reduce(b, Op::sum, term.value, axes, false), among(term.labels, kept)};
+}
+
+/// Two terms as one batched matrix product, summed over all that is not `kept`.
+inline Term contract(Emitter& b, Term left, Term right, const std::string& kept) {
+  left = summed_to(b, left, kept + right.labels);
+  right = summed_to(b, right, kept + left.labels);
+  const std::string shared = among(left.labels, right.labels);
+  const std::string batch = among(shared, kept);
+  const std::string inner = among(shared, kept, false);
+  const std::string rows = among(left.labels, shared, false);
+  const std::string columns = among(right.labels, shared, false);
+  const auto extents = [&](const Term& term, const std::string& labels) {
+    return permuted(b.shape(term.value), term.axes(labels));
+  };
+  if (extents(left, shared) != extents(right, shared))
+    return {b.unsupported("the axes '", shared, "' differ in size; expand them first"), {}};
+  if (std::ssize(batch + rows + columns) > max_rank)
+    return {b.unsupported("a product has more than ", max_rank, " axes"), {}};
+
+  const auto matrices = [&](const Term& term, const std::string& first, const std::string& second) {
+    const auto size = [&](const std::string& labels) {
+      return element_count(extents(term, labels));
+    };
+    return b.reshape(b.transpose(term.value, term.axes(batch + first + second)),
+                     {size(batch), size(first), size(second)});
+  };
+  Shape shape = extents(left, batch + rows);
+  for (const Index extent : extents(right, columns)) shape.push_back(extent);
+  const ValueId sums =
+      b.op(Op::matmul, {matrices(left, rows, inner), matrices(right, inner, columns)});
+  return {b.reshape(sums, shape), batch + rows + columns};
+}
+
+/// Without an arrow the result has the ellipsis, then the letters that occur once, in order.
+inline std::string implied_result(const std::string& inputs) {
+  std::string labels = "...";
+  for (char label = 'A'; label <= 'z'; ++label)
+    if (std::ranges::count(inputs, label) == 1) labels += label;
+  return labels;
+}
+
+inline Results einsum(Emitter& b, const Call& c) {
+  constexpr std::size_t max_operands = 32;
+  const std::string equation = among(std::string(c.text("equation")), " ", false);
+  const std::size_t arrow = equation.find("->");
+  const std::string inputs = equation.substr(0, arrow);
+  const Values operands = c.tensors("tensors");
+  if (std::ranges::count(inputs, ',') + 1 != std::ssize(operands) || operands.size() > max_operands)
+    return b.invalid("cannot apply '", equation, "' to ", operands.size(), " tensors");
+
+  std::vector<Term> terms;
+  std::size_t start = 0;
+  for (const ValueId operand : operands) {
+    const std::size_t end = inputs.find(',', start);
+    terms.push_back({operand, spell_out(b, inputs.substr(start, end - start), b.rank(operand))});
+    start = end + 1;
+  }
+  const std::string result =
+      spell_out(b, arrow == std::string::npos ? implied_result(inputs) : equation.substr(arrow + 2),
+                c.shape().size());
+  Term total = terms[0];
+  for (std::size_t next = 1; next < terms.size() && b.ok(); ++next) {
+    std::string kept = result;
+    for (std::size_t later = next + 1; later < terms.size(); ++later) kept += terms[later].labels;
+    total = contract(b, total, terms[next], kept);
+  }
+  if (!b.ok()) return {};
+  total = summed_to(b, total, result);
+  if (total.labels.size() != result.size())
+    return b.invalid("the result of '", equation, "' has a new label");
+  return b.transpose(total.value, total.axes(result));
+}
+
+}  // namespace armq::detail::pt2
