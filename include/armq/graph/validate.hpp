@@ -25,7 +25,7 @@ constexpr bool same_elements(const Type& a, const Type& b) {
   return a.dtype == b.dtype && a.shape == b.shape;
 }
 
-constexpr Error mismatch(const char* what, const Type& found, const Type& wanted) {
+constexpr Error mismatch(std::string_view what, const Type& found, const Type& wanted) {
   return invalid(what, " must be ", wanted.dtype, wanted.shape, ", not ", found.dtype, found.shape);
 }
 
@@ -172,8 +172,8 @@ class Validator {
       return invalid(list, " must number ", wanted.size(), ", not ", found.size());
     for (Index i = 0; i < found.size(); ++i)
       if (!same_elements(graph_.type(found[i]), graph_.type(wanted[i])))
-        return mismatch("it", graph_.type(found[i]), graph_.type(wanted[i]))
-            .at("item ", i, " of ", list);
+        return mismatch(concat("item ", i, " of ", list).view(), graph_.type(found[i]),
+                        graph_.type(wanted[i]));
     return {};
   }
 

@@ -12,8 +12,10 @@ namespace rules {
 constexpr Status check_operands(const Call& call) {
   const OpInfo& row = info(call.op);
   const Index count = call.inputs.size();
-  if (count < row.min_inputs) return invalid("needs ", row.min_inputs, " inputs, but has ", count);
-  if (count > row.max_inputs) return invalid("takes ", row.max_inputs, " inputs, but has ", count);
+  if (count < row.min_inputs)
+    return invalid("the inputs must number at least ", row.min_inputs, ", not ", count);
+  if (count > row.max_inputs)
+    return invalid("the inputs must number at most ", row.max_inputs, ", not ", count);
   if (call.attributes.kind != row.attributes)
     return invalid("has the attributes of another operator");
   for (Index i = 0; i < count; ++i) {

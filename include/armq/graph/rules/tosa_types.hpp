@@ -67,12 +67,13 @@ constexpr TosaTypes tosa_types(Op op) {
     case logical_not: case logical_and: case logical_or: case logical_xor: case reduce_all:
     case reduce_any:
       return {i1};
-    case negate: case reduce_max: case reduce_min: case gather: case scatter:
+    case negate: case reduce_max: case reduce_min:
       return {0, ints | f32};
     case select: case pad: case reshape: case reverse: case slice: case tile: case transpose:
       return {i1, ints | f32};
-    // TOSA 1.0 lists int8 and float32 variables; Arm's tools take the others too.
-    case cast: case variable_read: case variable_write:
+    // Arm's tools also take what TOSA 1.0 leaves out here: gathers and scatters of bool, and
+    // variables other than int8 and float32.
+    case cast: case gather: case scatter: case variable_read: case variable_write:
       return {0, i1 | ints | f32};
     case logical_left_shift: case logical_right_shift: return {ints};
     case add: case sub: return {i32, f32};
