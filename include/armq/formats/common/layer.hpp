@@ -1,0 +1,197 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "armq/formats/common/translation.hpp"
+
+namespace armq::detail::reading {
+
+/// Numbers from a file, each within 32 bits, so that the product of two cannot overflow.
+using Integers = std::vector<Index>;
+
+inline Result<Shape> to_shape(const Integers& extents) {
+  if (std::ssize(extents) > max_rank)
+    return Error(Errc::limit, "a tensor may have at most ", max_rank, " axes");
+  Shape shape;
+  for (const Index extent : extents) shape.push_back(extent);
+  return shape;
+}
+
+/// What an operator gives: usually one value.
+struct Results : Values {
+  Results(ValueId value) : Values{value} {}
+  Results(Values values) : Values(std::move(values)) {}
+};
+
+/// An input as the file gives it: a value, and what it stands for if it holds codes.
+struct Operand {
+  ValueId value = ValueId::none;
+  Quantization codes{};
+};
+
+/// One operator of a file while it is translated. As with `Builder`, a fault fails the graph, and
+/// every later call still gives something harmless.
+class Layer {
+ public:
+  Layer(Translation& translation, Builder& builder, std::string_view kind, Index output_count)
+      : translation(translation),
+        graph(translation.graph),
+        b(builder),
+        output_count(output_count),
+        kind_(kind) {}
+
+  Translation& translation;
+  Graph& graph;
+  Builder& b;
+  Index output_count;
+
+  // Faults
+
+  bool ok() const { return translation.ok(); }
+
+  ValueId invalid(const auto&... parts) { return fail(Errc::invalid, concat(parts...)); }
+  ValueId unsupported(const auto&... parts) { return fail(Errc::unsupported, concat(parts...)); }
+
+  // Inputs
+
+  void add_operand(const Operand& operand) { operands_.push_back(operand); }
+  void read_as(Index position, const Quantization& codes) {
+    operands_[index(position)].codes = codes;
+  }
+
+  Index input_count() const { return std::ssize(operands_); }
+  bool has(Index position) const {
+    return position < input_count() && operands_[index(position)].value != ValueId::none;
+  }
+
+  /// Whether an input is there and has elements.
+  bool has_elements(Index position) const {
+    return has(position) && element_count(graph.shape(operands_[index(position)].value)) != 0;
+  }
+
+  Operand operand(Index position) {
+    if (has(position)) return operands_[index(position)];
+    return {invalid("input ", position, " is missing")};
+  }
+
+  Shape shape(Index position) { return graph.shape(operand(position).value); }
+  Index rank(Index position) { return shape(position).size(); }
+
+  /// The numbers that an input stands for: codes come behind their dequantize.
+  ValueId input(Index position) {
+    const auto [value, codes] = operand(position);
+    if (!has_elements(position)) return unsupported("input ", position, " has no elements");
+    return codes ? b.dequantize(value, codes) : value;
+  }
+
+  ValueId optional_input(Index position) { return has(position) ? input(position) : ValueId::none; }
+
+  /// The elements of an input that has to be constant.
+  std::vector<double> numbers(Index position) {
+    const ValueId value = operand(position).value;
+    if (!graph.is_constant(value)) unsupported("input ", position, " must be a constant");
+    if (!ok()) return {};
+    const Tensor& tensor = graph.constant(value);
+    std::vector<double> found;
+    if (!translation.spend(b, tensor.size())) return found;
+    for (Index at = 0; at < tensor.size(); ++at) found.push_back(tensor.real(at));
+    return found;
+  }
+
+  Integers integers(Index position) {
+    if (!is_integer(graph.dtype(operand(position).value)))
+      invalid("input ", position, " must hold integers");
+    Integers found;
+    for (const double number : numbers(position))
+      found.push_back(math::saturate(number, INT32_MIN, INT32_MAX));
+    return found;
+  }
+
+  /// Exactly `count` integers.
+  Integers integers(Index position, Index count) {
+    Integers found = integers(position);
+    if (std::ssize(found) != count)
+      invalid("input ", position, " must have ", count, " elements, found ", found.size());
+    found.resize(index(count), 0);
+    return found;
+  }
+
+  Index integer(Index position) { return integers(position, 1)[0]; }
+
+  /// The one number in `value`, if it is constant. Quantizers treat such numbers as any data.
+  std::optional<double> scalar(ValueId value, int depth = 2) const {
+    if (element_count(graph.shape(value)) != 1) return std::nullopt;
+    if (graph.is_constant(value)) return graph.constant(value).real(0);
+    const NodeId node = graph.producer(value);
+    if (depth == 0 || (graph.op(node) != Op::quantize && graph.op(node) != Op::dequantize))
+      return std::nullopt;
+    const std::optional<double> number = scalar(graph.input(node), depth - 1);
+    if (!number) return std::nullopt;
+    const Quantization codes = graph.channel(graph.get<attr::Codes>(node).quantization, 0);
+    if (graph.op(node) == Op::dequantize)
+      return dequantize(static_cast<std::int64_t>(*number), codes);
+    return static_cast<double>(quantize(math::to_float(*number), codes, graph.recipe().quantize));
+  }
+
+  double scalar_input(Index position) {
+    const std::optional<double> number = scalar(input(position));
+    if (!number) unsupported("input ", position, " must be one constant number");
+    return number.value_or(0);
+  }
+
+  // Shapes and axes
+
+  Shape to_shape(std::span<const Index> numbers) {
+    Shape shape;
+    for (const Index number : numbers) append(shape, number);
+    return shape;
+  }
+
+  void append(Shape& shape, Index extent) {
+    if (shape.size() < max_rank) return shape.push_back(extent);
+    fail(Errc::limit, concat("a tensor may have at most ", max_rank, " axes"));
+  }
+
+  /// A negative axis counts from the end.
+  Index axis(Index given, Index rank) {
+    if (given >= -rank && given < rank) return given < 0 ? given + rank : given;
+    invalid("a tensor of rank ", rank, " has no axis ", given);
+    return 0;
+  }
+
+  /// Ascending, and each axis once.
+  Shape axes(const Integers& given, Index rank) {
+    Integers found;
+    for (const Index one : given) found.push_back(axis(one, rank));
+    std::sort(found.begin(), found.end());
+    found.erase(std::unique(found.begin(), found.end()), found.end());
+    return to_shape(found);
+  }
+
+  // Constants
+
+  ValueId list(std::span<const Index> numbers) {
+    return b.constant(Tensor(DType::int32, {std::ssize(numbers)}, numbers));
+  }
+
+  /// One number that goes with `value` in an element-wise operator.
+  ValueId like(ValueId value, double number) {
+    return b.scalar(graph.dtype(value), number, graph.rank(value));
+  }
+
+ private:
+  static std::size_t index(Index position) { return static_cast<std::size_t>(position); }
+
+  ValueId fail(Errc code, const Text& message) { return b.fail(Error(code, message).at(kind_)); }
+
+  std::string_view kind_;
+  std::vector<Operand> operands_;
+};
+
+}  // namespace armq::detail::reading

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <initializer_list>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "armq/formats/common/movement.hpp"
+#include "armq/formats/onnx/scope.hpp"
+
+namespace armq::detail::onnx {
+
+/// The values around a node that its graphs use by name. A block has to be given them.
+class Captures {
+ public:
+  Captures(const Node& n, std::initializer_list<const GraphMessage*> graphs) {
+    for (const GraphMessage* graph : graphs) collect(n, *graph);
+  }
+
+  const Values& values() const { return values_; }
+
+  /// The captured values are the last of a block's `inputs`.
+  void bind(Scope& scope, const Values& inputs) const {
+    for (std::size_t i = 0; i < names_.size(); ++i)
+      scope.bind(names_[i], inputs[inputs.size() - names_.size() + i]);
+  }
+
+ private:
+  void collect(const Node& n, const GraphMessage& graph) {
+    for (const Declaration& output : graph.outputs) add(n, output.name);
+    for (const NodeMessage& node : graph.nodes) {
+      for (const std::string_view input : node.inputs) add(n, input);
+      for (const Attribute& attribute : node.attributes)
+        for (const GraphMessage& inner : attribute.graphs) collect(n, inner);
+    }
+  }
+
+  void add(const Node& n, std::string_view name) {
+    const ValueId value = n.scope.find(name);
+    if (value == ValueId::none || n.graph.is_constant(value) || !seen_.insert(name).second) return;
+    names_.push_back(name);
+    values_.push_back(value);
+  }
+
+  std::set<std::string_view> seen_;
+  std::vector<std::string_view> names_;
+  Values values_;
+};
+
+/// Translates a graph within a node. Its own inputs are the first of `inputs`.
+inline Values run_inner(Node& n, Builder b, const GraphMessage& graph, const Captures& captures,
+                        const Values& inputs) {
+  Scope captured = n.scope.inner(b);
+  captures.bind(captured, inputs);
+  if (graph.inputs.size() + captures.values().size() != inputs.size())
+    return {n.invalid("a graph within it has ", graph.inputs.size(), " inputs")};
+  Scope scope = captured.inner(b);  // Its own names may hide those around it.
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) scope.bind(graph.inputs[i].name, inputs[i]);
+  scope.bind_initializers(graph);
+  return scope.run(graph);
+}
+
+inline Results if_else(Node& n) {
+  const GraphMessage* then = n.subgraph("then_branch");
+  const GraphMessage* otherwise = n.subgraph("else_branch");
+  const ValueId condition = n.input(0);
+  if (!n.ok()) return ValueId::none;
+  // Exporters branch on shapes, and then the branch not taken may make no sense.
+  if (const std::optional<double> known = n.scalar(condition))
+    return run_inner(n, n.b, *(*known != 0 ? then : otherwise), Captures(n, {}), {});
+
+  const Captures captures(n, {then, otherwise});
+  const auto branch = [&](const GraphMessage& graph) {
+    return n.b.block(captures.values(), [&](Builder& b, const Values& inputs) {
+      return run_inner(n, b, graph, captures, inputs);
+    });
+  };
+  const BlockId first = branch(*then);
+  return n.b.cond_if(condition, captures.values(), first, branch(*otherwise));
+}
+
+/// The operands are the trip count, the condition and the node's own values, which are carried,
+/// and then the limit of the count and the captures.
+inline Results loop(Node& n) {
+  const GraphMessage* body = n.subgraph("body");
+  if (!n.ok()) return ValueId::none;
+  Values operands{n.b.scalar(DType::int32, 0),
+                  n.has(1) ? reading::reshape(n, n.input(1), {}) : n.b.scalar(DType::boolean, 1)};
+  for (Index i = 2; i < n.input_count(); ++i) operands.push_back(n.input(i));
+  const std::size_t carried = operands.size();
+  if (body->outputs.size() + 1 != carried) return n.unsupported("scan outputs are unsupported");
+  // "No limit" is often the largest int64, and is more trips than a run allows in any case.
+  const std::optional<double> trips = n.has(0) ? n.scalar(n.input(0)) : INT32_MAX;
+  operands.push_back(trips ? n.b.scalar(DType::int32, *trips)
+                           : reading::reshape(n, n.input(0), {}));
+  const Captures captures(n, {body});
+  operands.insert(operands.end(), captures.values().begin(), captures.values().end());
+
+  const BlockId condition = n.b.block(operands, [&](Builder& b, const Values& in) -> Values {
+    const ValueId below_limit = b.op(Op::greater, {in[carried], in[0]});
+    return {b.op(Op::logical_and, {below_limit, in[1]})};
+  });
+  const BlockId step = n.b.block(operands, [&](Builder& b, Values in) {
+    in.erase(in.begin() + static_cast<Index>(carried));
+    Values next = run_inner(n, b, *body, captures, in);
+    if (!n.ok()) return next;
+    next[0] = b.reshape(next[0], {});
+    next.insert(next.begin(), b.op(Op::add, {in[0], b.scalar(DType::int32, 1)}));
+    return next;
+  });
+  if (!n.ok()) return ValueId::none;
+  const Values results = n.b.while_loop(operands, condition, step);
+  return Values(results.begin() + 2, results.end());
+}
+
+}  // namespace armq::detail::onnx

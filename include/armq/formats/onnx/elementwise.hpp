@@ -1,0 +1,71 @@
+#pragma once
+
+#include "armq/formats/common/arithmetic.hpp"
+#include "armq/formats/onnx/node.hpp"
+
+namespace armq::detail::onnx {
+
+inline Results relu(Node& n) { return n.b.relu(n.input(0)); }
+
+inline Results clip(Node& n) {
+  const ValueId data = n.input(0);
+  const ValueId low = n.optional_input(1);
+  const ValueId high = n.optional_input(2);
+  const auto least = n.has(1) ? n.scalar(low) : -math::infinity;
+  const auto most = n.has(2) ? n.scalar(high) : math::infinity;
+  if (least && most && n.graph.dtype(data) != DType::int32)
+    return n.b.clamp(data, std::min(*least, *most), *most);
+  const ValueId raised = n.has(1) ? n.b.op(Op::maximum, {data, low}) : data;
+  return n.has(2) ? n.b.op(Op::minimum, {raised, high}) : raised;
+}
+
+inline ValueId leaky_relu_of(Node& n, ValueId data) {
+  return apply(n, data, Function::leaky_relu, n.real("alpha", 0.01F));
+}
+
+inline Results leaky_relu(Node& n) { return leaky_relu_of(n, n.input(0)); }
+
+inline Results elu(Node& n) { return apply(n, n.input(0), Function::elu, n.real("alpha", 1), 1); }
+
+inline Results selu(Node& n) {
+  return apply(n, n.input(0), Function::elu, n.real("alpha", 1.6732632F),
+               n.real("gamma", 1.0507010F));
+}
+
+inline Results celu(Node& n) { return apply(n, n.input(0), Function::celu, n.real("alpha", 1)); }
+
+inline Results hard_sigmoid(Node& n) {
+  return apply(n, n.input(0), Function::hardsigmoid, n.real("alpha", 0.2F), n.real("beta", 0.5));
+}
+
+/// Beyond the threshold of 40, the function and its argument are the same float.
+inline Results softplus(Node& n) { return apply(n, n.input(0), Function::softplus, 1, 40); }
+
+inline Results gelu(Node& n) {
+  return apply(
+      n, n.input(0),
+      n.choice<Function>("approximate", {{"none", Function::gelu}, {"tanh", Function::gelu_tanh}}));
+}
+
+inline Results mod(Node& n) {
+  const ValueId x = n.input(0);
+  const ValueId y = n.input(1);
+  if (!n.flag("fmod")) return remainder(n, x, y, floor_divide(n, x, y));
+  const ValueId quotient = reading::divide(n)[0];
+  return remainder(n, x, y, is_float(n, x) ? truncate(n, quotient) : quotient);
+}
+
+inline Results cast(Node& n) {
+  const Result<Stored> to = stored_type(n.number("to"));
+  if (!n.translation.check(n.b, to)) return ValueId::none;
+  if (reading::info(*to).bits < 8) return n.unsupported("cannot cast to 4 bits");
+  if (!is_held_as_stored(*to)) n.translation.warn_once("casts to other float types give float32");
+  return convert(n, n.input(0), reading::info(*to).held);
+}
+
+inline Results dropout(Node& n) {
+  if (n.has(2) && n.scalar_input(2) != 0) return n.unsupported("export the model for inference");
+  return n.input(0);
+}
+
+}  // namespace armq::detail::onnx

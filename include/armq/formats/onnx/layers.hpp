@@ -1,0 +1,230 @@
+#pragma once
+
+#include <cstdint>
+
+#include "armq/formats/common/arithmetic.hpp"
+#include "armq/formats/common/movement.hpp"
+#include "armq/formats/onnx/node.hpp"
+
+/// Convolutions, products, pools, norms and reductions.
+namespace armq::detail::onnx {
+
+enum class AutoPad : std::uint8_t { given, valid, same_upper, same_lower };
+
+inline AutoPad auto_pad(Node& n) {
+  using enum AutoPad;
+  return n.choice<AutoPad>("auto_pad", {{"NOTSET", given},
+                                        {"", given},
+                                        {"VALID", valid},
+                                        {"SAME_UPPER", same_upper},
+                                        {"SAME_LOWER", same_lower}});
+}
+
+/// The axes after batch and channels.
+inline Shape spatial(Node& n, const Shape& shape) {
+  if (shape.size() >= 3 && shape.size() <= 5) return n.to_shape({shape.begin() + 2, shape.end()});
+  n.unsupported("a tensor of shape ", shape, " does not have 1 to 3 spatial axes");
+  return {};
+}
+
+/// With the padding that `pads` gives.
+inline Window window(Node& n, const Shape& sizes) {
+  const Index rank = sizes.size();
+  const Shape strides = n.numbers_of("strides", rank, 1);
+  const Shape dilations = n.numbers_of("dilations", rank, 1);
+  const Shape pads = auto_pad(n) == AutoPad::given ? n.numbers_of("pads", 2 * rank, 0) : Shape{};
+  Window axes;
+  for (Index i = 0; i < rank; ++i) {
+    axes.push_back({sizes[i], strides[i], dilations[i], pads[i], pads[rank + i]});
+    if (!check_window(n, axes.back())) return {};
+  }
+  return axes;
+}
+
+inline Window sliding_window(Node& n, const Shape& sizes, ValueId data) {
+  const Shape inputs = spatial(n, n.graph.shape(data));
+  const AutoPad mode = auto_pad(n);
+  Window axes = window(n, sizes);
+  if (mode == AutoPad::same_upper || mode == AutoPad::same_lower)
+    for (Index i = 0; i < axes.size(); ++i)
+      reading::share_padding(axes[i], reading::same_padding(axes[i], inputs[i]),
+                             mode == AutoPad::same_upper);
+  return axes;
+}
+
+inline Shape filter_sizes(Node& n, ValueId weights) {
+  const Shape sizes = spatial(n, n.graph.shape(weights));
+  if (n.find("kernel_shape") && n.numbers_of("kernel_shape", sizes.size(), 0) != sizes)
+    n.invalid("kernel_shape differs from the weights' ", sizes);
+  return sizes;
+}
+
+inline ValueId convolve(Node& n, ValueId data, ValueId weights, ValueId bias) {
+  const Window axes = sliding_window(n, filter_sizes(n, weights), data);
+  return n.b.conv(data, weights, bias, {axes, n.number("group", 1), true});
+}
+
+inline Results conv(Node& n) {
+  const ValueId data = n.input(0);
+  return convolve(n, data, n.input(1), n.optional_input(2));
+}
+
+inline Results conv_transpose(Node& n) {
+  const ValueId data = n.input(0);
+  const ValueId weights = n.input(1);
+  const Shape inputs = spatial(n, n.shape(0));
+  const AutoPad mode = auto_pad(n);
+  Window axes = window(n, filter_sizes(n, weights));
+  const Shape extra = n.numbers_of("output_padding", axes.size(), 0);
+  Shape sizes = n.to_shape(n.numbers_of("output_shape"));
+  if (sizes.size() == axes.size() + 2) sizes = spatial(n, sizes);
+  if (!sizes.empty() && sizes.size() != axes.size()) return n.invalid("output_shape is ", sizes);
+  for (Index i = 0; i < axes.size(); ++i) {
+    WindowAxis& axis = axes[i];
+    const Index full = (inputs[i] - 1) * axis.stride + axis.reach() + extra[i];
+    Index outputs = full - axis.before - axis.after;
+    if (!sizes.empty() || mode == AutoPad::same_upper || mode == AutoPad::same_lower) {
+      outputs = sizes.empty() ? std::min(inputs[i] * axis.stride, full) : sizes[i];
+      reading::share_padding(axis, std::max<Index>(full - outputs, 0), mode == AutoPad::same_upper);
+    }
+    axis.after = outputs - (full - extra[i]) + axis.before;
+    axis.before = -axis.before;
+  }
+  return n.b.conv(data, weights, n.optional_input(2), {axes, n.number("group", 1), true},
+                  Op::conv_transpose);
+}
+
+/// `alpha * left * right + addend`, with the node's transposes.
+inline ValueId general_product(Node& n, ValueId left, ValueId right, ValueId addend) {
+  Builder& b = n.b;
+  if (n.graph.rank(left) != 2 || n.graph.rank(right) != 2)
+    return n.invalid("both factors must be matrices");
+  if (n.flag("transA")) left = b.transpose(left, {1, 0});
+  const double alpha = n.real("alpha", 1);
+  const bool transposed = n.flag("transB");
+  ValueId product = ValueId::none;
+  if (reading::is_weights(n.graph, right)) {
+    const ValueId weights = transposed ? right : b.transpose(right, {1, 0});
+    const Index outputs = n.graph.shape(weights)[0];
+    const Shape added = n.graph.shape(addend);
+    const bool is_bias = alpha == 1 && (added == Shape{outputs} || added == Shape{1, outputs});
+    if (is_bias) return b.linear(left, weights, b.reshape(addend, {outputs}));
+    product = b.linear(left, weights);
+  } else {
+    product = compose::matmul(b, left, transposed ? b.transpose(right, {1, 0}) : right);
+  }
+  if (alpha != 1) product = b.op(Op::mul, {product, n.like(product, alpha)});
+  return addend == ValueId::none ? product : b.op(Op::add, {product, addend});
+}
+
+inline Results gemm(Node& n) {
+  const double beta = n.real("beta", 1);
+  ValueId addend = beta == 0 ? ValueId::none : n.optional_input(2);
+  if (addend != ValueId::none && beta != 1)
+    addend = n.b.op(Op::mul, {addend, n.like(addend, beta)});
+  return general_product(n, n.input(0), n.input(1), addend);
+}
+
+inline Results matmul(Node& n) { return reading::matmul(n, n.input(0), n.input(1)); }
+
+inline ValueId pool_of(Node& n, Op op, ValueId data) {
+  if (!n.find("kernel_shape")) return n.invalid("the attribute kernel_shape is missing");
+  const Shape sizes = n.numbers_of("kernel_shape", spatial(n, n.graph.shape(data)).size(), 0);
+  if (!n.ok()) return ValueId::none;
+  return compose::pool(n.b, op, data, {sliding_window(n, sizes, data), true},
+                       {n.flag("ceil_mode"), n.flag("count_include_pad")});
+}
+
+template <Op op>
+Results pool(Node& n) {
+  return pool_of(n, op, n.input(0));
+}
+
+inline ValueId global_pool_of(Node& n, Op op, ValueId data) {
+  Shape axes;
+  for (Index axis = 2; axis < n.graph.rank(data); ++axis) axes.push_back(axis);
+  return compose::reduce(n.b, op, data, axes, true);
+}
+
+template <Op op>
+Results global_pool(Node& n) {
+  return global_pool_of(n, op, n.input(0));
+}
+
+inline ValueId reduce_of(Node& n, Op op, ValueId data, const Integers& given) {
+  Shape axes = n.axes(given, n.graph.rank(data));
+  if (axes.empty() && !n.flag("noop_with_empty_axes"))
+    axes = identity_permutation(n.graph.rank(data));
+  return compose::reduce(n.b, op, data, axes, n.flag("keepdims", true));
+}
+
+template <Op op>
+Results reduce(Node& n) {
+  return reduce_of(n, op, n.input(0), n.attribute_or_input("axes", 1));
+}
+
+inline Results reduce_l2(Node& n) {
+  const ValueId data = n.input(0);
+  const ValueId squares = n.b.op(Op::mul, {data, data});
+  return apply(n, reduce_of(n, Op::sum, squares, n.attribute_or_input("axes", 1)), Function::sqrt);
+}
+
+template <bool smallest>
+Results arg_extreme(Node& n) {
+  const Index axis = n.axis(n.number("axis", 0), n.rank(0));
+  const bool last = n.flag("select_last_index");
+  ValueId data = n.input(0);
+  if (last) data = n.b.op(Op::reverse, {data}, attr::Axis{axis});
+  ValueId index = reading::arg_extreme(n, data, axis, smallest);
+  if (last)
+    index = n.b.op(Op::sub, {n.like(index, static_cast<double>(n.shape(0)[axis] - 1)), index});
+  return n.flag("keepdims", true) ? n.b.reshape(index, n.shape(0).with(axis, 1)) : index;
+}
+
+inline Results batch_norm(Node& n) {
+  if (n.flag("training_mode")) return n.unsupported("export the model for inference");
+  return n.b.op(Op::batch_norm, {n.input(0), n.input(1), n.input(2), n.input(3), n.input(4)},
+                attr::Norm{1, n.real("epsilon", 1e-5)});
+}
+
+/// Over the axes from `first` on. An absent weight is 1, and an absent bias 0.
+inline ValueId normalize(Node& n, Index first, ValueId weight, ValueId bias) {
+  const Shape shape = n.shape(0);
+  if (!n.ok()) return ValueId::none;
+  const Shape inner = n.to_shape({shape.begin() + first, shape.end()});
+  const auto spread = [&](ValueId given, double otherwise) {
+    return compose::broadcast(
+        n.b, given == ValueId::none ? n.b.scalar(DType::float32, otherwise) : given, inner);
+  };
+  return n.b.op(Op::layer_norm, {n.input(0), spread(weight, 1), spread(bias, 0)},
+                attr::Norm{first, n.real("epsilon", 1e-5)});
+}
+
+inline Results layer_norm(Node& n) {
+  return normalize(n, n.axis(n.number("axis", -1), n.rank(0)), n.input(1), n.optional_input(2));
+}
+
+inline Results instance_norm(Node& n) {
+  const ValueId normal = normalize(n, n.axis(2, n.rank(0)), ValueId::none, ValueId::none);
+  if (!n.ok()) return ValueId::none;
+  const Shape channels = Shape::filled(n.rank(0), 1).with(1, n.shape(0)[1]);
+  const ValueId scaled = n.b.op(Op::mul, {normal, n.b.reshape(n.input(1), channels)});
+  return n.b.op(Op::add, {scaled, n.b.reshape(n.input(2), channels)});
+}
+
+/// Before opset 13, all axes from the given one on count as one.
+inline ValueId softmax_of(Node& n, ValueId data, Index opset, bool log) {
+  const Shape shape = n.graph.shape(data);
+  const Index axis = n.axis(n.number("axis", opset < 13 ? 1 : -1), shape.size());
+  if (opset >= 13 || axis == shape.size() - 1)
+    return n.b.op(Op::softmax, {data}, attr::Softmax{axis, 1, log});
+  const ValueId rows = reading::reshape(n, data, {element_count(shape, 0, axis), -1});
+  return n.b.reshape(n.b.op(Op::softmax, {rows}, attr::Softmax{1, 1, log}), shape);
+}
+
+template <bool log>
+Results softmax(Node& n) {
+  return softmax_of(n, n.input(0), n.opset, log);
+}
+
+}  // namespace armq::detail::onnx

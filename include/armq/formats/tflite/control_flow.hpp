@@ -1,0 +1,37 @@
+#pragma once
+
+#include "armq/formats/tflite/scope.hpp"
+
+/// Both operators name their two subgraphs in slots 0 and 1 of their options, and pass codes as
+/// they are.
+namespace armq::detail::tflite {
+
+inline Values operands_from(Node& n, Index first) {
+  Values operands;
+  for (Index i = first; i < n.input_count(); ++i) operands.push_back(n.operand(i).value);
+  return operands;
+}
+
+inline BlockId block_of(Node& n, int field, const Values& operands) {
+  return n.b.block(operands, [&](Builder& b, const Values& inputs) -> Values {
+    const Result<const Subgraph*> subgraph = n.scope.context.model.subgraph(n.option(field));
+    if (n.scope.depth == limits::nesting)
+      b.fail(Error(Errc::limit, "loops and branches nest deeper than ", limits::nesting));
+    if (!n.translation.check(b, subgraph)) return {};
+    return Scope(n.scope.context, b, **subgraph, n.scope.depth + 1).run(inputs);
+  });
+}
+
+inline Results if_else(Node& n) {
+  const Values operands = operands_from(n, 1);
+  const BlockId then = block_of(n, 0, operands);
+  return n.b.cond_if(n.input(0), operands, then, block_of(n, 1, operands));
+}
+
+inline Results while_loop(Node& n) {
+  const Values operands = operands_from(n, 0);
+  const BlockId condition = block_of(n, 0, operands);
+  return n.b.while_loop(operands, condition, block_of(n, 1, operands));
+}
+
+}  // namespace armq::detail::tflite

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <cstdint>
+
+#include "armq/formats/common/movement.hpp"
+#include "armq/formats/tflite/scope.hpp"
+
+/// Convolutions, products, pools, reductions and resizes. Numbers in `option` and `flag` are the
+/// slots of the operator's options.
+namespace armq::detail::tflite {
+
+/// The slots of a spatial axis' stride and dilation, outermost axis first. -1: it has none.
+struct WindowSlots {
+  Shape strides;
+  Shape dilations;
+};
+
+inline constexpr WindowSlots plain_slots{{2, 1}, {-1, -1}};
+inline constexpr WindowSlots conv_2d_slots{{2, 1}, {5, 4}};
+inline constexpr WindowSlots depthwise_slots{{2, 1}, {6, 5}};
+inline constexpr WindowSlots conv_3d_slots{{1, 3, 2}, {5, 7, 6}};
+
+/// A window of the spatial extents of `filter` over those of `data`; both are channels-last.
+inline Window window(Node& n, const WindowSlots& slots, const Shape& filter, const Shape& data) {
+  const Index rank = slots.strides.size();
+  const auto padding = n.options.scalar<std::uint8_t>(0);
+  if (filter.size() != rank + 2 || data.size() != rank + 2)
+    n.invalid("data and weights must have rank ", rank + 2, ", found ", data, " and ", filter);
+  if (padding > 1) n.invalid("the padding ", padding, " is neither SAME nor VALID");
+  Window axes;
+  for (Index i = 0; i < rank; ++i) {
+    const auto dilation = static_cast<int>(slots.dilations[i]);
+    WindowAxis axis{filter[i + 1], n.option(static_cast<int>(slots.strides[i])),
+                    dilation < 0 ? 1 : n.option(dilation, 1)};
+    if (!check_window(n, axis)) return {};
+    if (padding == 0) reading::share_padding(axis, reading::same_padding(axis, data[i + 1]));
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+inline void report_if_hybrid(Node& n, Index data) {
+  if (!n.operand(data).codes && n.operand(1).codes)
+    n.translation.warn_once("hybrid layers (float data, quantized weights) run in float");
+}
+
+/// The weights of every layer are input 1.
+inline ValueId bias(Node& n, Index position, Index data) {
+  report_if_hybrid(n, data);
+  if (!n.has(position)) return ValueId::none;
+  const ValueId given = n.operand(position).value;
+  if (!n.operand(data).codes || is_float(n, given))
+    return reading::reshape(n, n.input(position), {-1});
+  const Index tensor = n.input_tensors.begin()[position];
+  const bool is_wide = n.scope.declaration(tensor).stored == Stored::int64;
+  const ValueId codes = is_wide ? n.scope.constant(tensor, true) : given;
+  return dequantize_bias(n, codes, n.operand(data).codes, n.operand(1).codes);
+}
+
+/// `order` brings the file's weights to [O, K..., I / groups].
+inline ValueId convolve(Node& n, const WindowSlots& slots, const Shape& order) {
+  const ValueId data = n.input(0);
+  const ValueId weights = n.b.transpose(n.input(1), order);
+  const Shape filter = n.graph.shape(weights);
+  const Window axes = window(n, slots, filter, n.shape(0));
+  if (!n.ok()) return ValueId::none;
+  const Index groups = std::max<Index>(n.shape(0).back() / filter.back(), 1);
+  return n.b.conv(data, weights, bias(n, 2, 0), {axes, groups});
+}
+
+inline Results conv_2d(Node& n) { return convolve(n, conv_2d_slots, {0, 1, 2, 3}); }
+inline Results depthwise_conv_2d(Node& n) { return convolve(n, depthwise_slots, {3, 1, 2, 0}); }
+inline Results conv_3d(Node& n) { return convolve(n, conv_3d_slots, {4, 0, 1, 2, 3}); }
+
+/// The inputs are the output's shape, weights, data and bias. The padding is that of the
+/// convolution from the output to the data.
+inline ValueId convolve_transposed(Node& n, const WindowSlots& slots, const Shape& order) {
+  const ValueId data = n.input(2);
+  const ValueId weights = n.b.transpose(n.input(1), order);
+  const Shape shape = n.to_shape(n.integers(0));
+  Window axes = window(n, slots, n.graph.shape(weights), shape);
+  for (Index i = 0; i < axes.size(); ++i) {
+    axes[i].before = -axes[i].before;
+    axes[i].after += shape[i + 1] - axes[i].transposed_outputs(n.shape(2)[i + 1]);
+  }
+  return n.b.conv(data, weights, bias(n, 3, 2), {axes}, Op::conv_transpose);
+}
+
+inline Results transpose_conv(Node& n) { return convolve_transposed(n, plain_slots, {0, 1, 2, 3}); }
+
+inline Results conv_3d_transpose(Node& n) {
+  return convolve_transposed(n, conv_3d_slots, {3, 0, 1, 2, 4});
+}
+
+inline Results fully_connected(Node& n) {
+  if (n.flag(1)) return n.unsupported("shuffled weights are unsupported");
+  if (n.rank(1) != 2) return n.invalid("the weights must be a matrix, found ", n.shape(1));
+  const bool keeps_axes = n.flag(2);
+  const ValueId data =
+      keeps_axes ? n.input(0) : reading::reshape(n, n.input(0), {-1, n.shape(1)[1]});
+  return n.b.linear(data, n.input(1), bias(n, 2, 0));
+}
+
+inline Results batch_matmul(Node& n) {
+  const auto factor = [&](int side) {
+    const ValueId given = n.input(side);
+    return n.flag(side) ? compose::swap_axes(n.b, given, n.rank(side) - 2, n.rank(side) - 1)
+                        : given;
+  };
+  report_if_hybrid(n, 0);
+  const ValueId left = factor(0);
+  return reading::matmul(n, left, factor(1));
+}
+
+template <Op op>
+Results pool_2d(Node& n) {
+  const Window axes = window(n, plain_slots, {1, n.option(4), n.option(3), 1}, n.shape(0));
+  return n.b.op(op, {n.input(0)}, attr::Pool{axes});
+}
+
+template <Op op>
+Results reduce(Node& n) {
+  return compose::reduce(n.b, op, n.input(0), n.axes(n.integers(1), n.rank(0)), n.flag(0));
+}
+
+template <bool smallest>
+Results arg_extreme(Node& n) {
+  return reading::arg_extreme(n, n.input(0), n.axis(n.integer(1), n.rank(0)), smallest);
+}
+
+inline Results softmax(Node& n) {
+  return n.b.op(Op::softmax, {n.input(0)},
+                attr::Softmax{n.rank(0) - 1, n.options.scalar<float>(0)});
+}
+
+inline Results log_softmax(Node& n) {
+  return n.b.op(Op::softmax, {n.input(0)}, attr::Softmax{n.rank(0) - 1, 1, true});
+}
+
+inline Results l2_normalization(Node& n) {
+  const ValueId data = n.input(0);
+  const ValueId total =
+      compose::reduce(n.b, Op::sum, n.b.op(Op::mul, {data, data}), {n.rank(0) - 1}, true);
+  const ValueId norm = n.b.clamp(apply(n, total, Function::sqrt), 1e-6F, math::infinity);
+  return n.b.op(Op::divide, {data, norm});
+}
+
+template <bool bilinear>
+Results resize(Node& n) {
+  using enum attr::Interpolate::Grid;
+  using enum attr::Interpolate::Sample;
+  const bool aligns_corners = n.flag(bilinear ? 2 : 0);
+  const bool centres_pixels = n.flag(bilinear ? 3 : 1);
+  if (aligns_corners && centres_pixels)
+    return n.invalid("align_corners and half_pixel_centers exclude each other");
+  attr::Interpolate how{.sizes = n.to_shape(n.integers(1, 2)), .grid = asymmetric, .sample = floor};
+  if (aligns_corners || centres_pixels) {
+    how.grid = aligns_corners ? align_corners : half_pixel;
+    how.sample = round_half_up;
+  }
+  if (bilinear) how.sample = linear;
+  return n.b.op(Op::interpolate, {n.input(0)}, how);
+}
+
+}  // namespace armq::detail::tflite

@@ -1,0 +1,188 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "armq/formats/common/arithmetic.hpp"
+#include "armq/formats/tflite/model.hpp"
+
+namespace armq::detail::tflite {
+
+using reading::Results;
+
+class Scope;
+
+/// One operator of a subgraph while it is translated. It works on reals: its quantized inputs come
+/// dequantized, and its results are quantized for it.
+struct Node : reading::Layer {
+  Scope& scope;
+  FlatTable options;
+  Integers input_tensors;
+  Declaration output;  ///< The first.
+
+  Index option(int field, std::int32_t otherwise = 0) const {
+    return options.scalar<std::int32_t>(field, otherwise);
+  }
+  bool flag(int field) const { return options.scalar<bool>(field); }
+};
+
+/// A row of the table of operators.
+struct Operator {
+  std::string_view name;
+  Results (*translate)(Node&);
+  std::uint8_t options_kind = 0;  ///< Zero: it has none that matter.
+  int activation = -1;            ///< The slot of a fused activation among the options.
+  bool keeps_codes =
+      false;  ///< LiteRT takes the inputs' codes for the output's, whatever they say.
+};
+
+/// What SPACE_TO_BATCH_ND did, for the BATCH_TO_SPACE_ND that may undo it.
+struct Spacing {
+  ValueId source = ValueId::none;
+  Shape block;
+  attr::Pad padding;
+};
+
+/// What all subgraphs of one model share.
+struct Context {
+  reading::Translation& translation;
+  const Model& model;
+  const Operator* (*find_operator)(std::string_view);
+  bool has_other_batch = false;  ///< Then the first extent that a tensor declares is stale.
+  std::unordered_map<ValueId, Spacing> spacings{};
+};
+
+/// One subgraph while it is translated, and the values of its tensors.
+class Scope {
+ public:
+  Scope(Context& context, Builder& builder, const Subgraph& subgraph, Index depth = 0)
+      : context(context), depth(depth), b_(builder), subgraph_(subgraph) {}
+
+  Context& context;
+  Index depth;
+
+  /// Translates the operators, and gives the subgraph's outputs.
+  Values run(const Values& inputs) {
+    if (inputs.size() != subgraph_.inputs.size())
+      return {b_.fail(Error(Errc::invalid, "a subgraph with ", subgraph_.inputs.size(),
+                            " inputs is given ", inputs.size()))};
+    const auto ends = std::ssize(inputs) + std::ssize(subgraph_.outputs);
+    if (!context.translation.spend(b_, ends * reading::Allowance::item_bytes)) return {};
+    for (std::size_t i = 0; i < inputs.size(); ++i) bind(subgraph_.inputs[i], inputs[i]);
+    for (const FlatTable& op : subgraph_.operators)
+      if (context.translation.ok()) translate(op);
+    Values outputs;
+    for (const Index tensor : subgraph_.outputs) outputs.push_back(value(tensor));
+    return outputs;
+  }
+
+  Declaration declaration(Index tensor) {
+    Result<Declaration> found = subgraph_.declaration(tensor);
+    return check(found) ? *found : Declaration{};
+  }
+
+  ValueId constant(Index tensor, bool is_bias = false) {
+    const Declaration declared = declaration(tensor);
+    if (!context.translation.spend(b_, std::ssize(declared.name))) return ValueId::none;
+    Builder b = b_;
+    b.layer(declared.name);
+    const auto data = context.model.data(declared);
+    if (!context.translation.check(b, data)) return ValueId::none;
+    if (data->empty() && declared.shape != Shape{0})
+      return b.fail(
+          Error(Errc::invalid, "the tensor has no data, and no earlier operator writes it"));
+    return context.translation.constant(b, declared.stored, declared.shape, *data, is_bias);
+  }
+
+ private:
+  bool check(const auto& outcome) { return context.translation.check(b_, outcome); }
+
+  ValueId value(Index tensor) {
+    if (!values_.contains(tensor)) values_[tensor] = constant(tensor);
+    return values_[tensor];
+  }
+
+  void bind(Index tensor, ValueId value) {
+    const Declaration declared = declaration(tensor);
+    const DType held = reading::info(declared.stored).held;
+    const DType dtype = b_.graph().dtype(value);
+    if (dtype != (held == DType::int64 ? DType::int32 : held))
+      b_.fail(
+          Error(Errc::invalid, "'", declared.name, "' is declared ", held, ", but gets ", dtype));
+    if (!values_.emplace(tensor, value).second)
+      b_.fail(Error(Errc::invalid, "'", declared.name, "' is written twice, or after it is read"));
+  }
+
+  /// Only tensors of 8 or 16 bits hold codes of their own; a bias follows its layer.
+  static Quantization codes(reading::Layer& l, const Declaration& tensor) {
+    const DType dtype = reading::info(tensor.stored).held;
+    if (!is_integer(dtype) || size_of(dtype) > 2) return {};
+    const std::vector<float> scales = tensor.codes.numbers<float>(slot::codes::scales);
+    if (scales.empty() || (scales.size() == 1 && scales[0] == 0)) return {};
+    const auto zero_points = tensor.codes.numbers<std::int64_t>(slot::codes::zero_points);
+    const Index axis = tensor.codes.scalar<std::int32_t>(slot::codes::axis);
+    return make_codes(l, dtype, tensor.shape, tensor.shape.size() == 1 ? 0 : axis,
+                      std::vector<double>(scales.begin(), scales.end()),
+                      Integers(zero_points.begin(), zero_points.end()));
+  }
+
+  static ValueId activate(Node& n, ValueId data, int activation) {
+    constexpr attr::Clamp ranges[] = {{}, {.low = 0}, {-1, 1}, {0, 6}};
+    if (activation == 0) return data;
+    if (activation >= std::ssize(ranges))
+      return n.unsupported("the fused activation ", activation, " is unsupported");
+    return n.b.op(Op::clamp, {data}, ranges[activation]);
+  }
+
+  void translate(const FlatTable& op) {
+    const Integers inputs = int32_list(op, slot::op::inputs);
+    const Integers outputs = int32_list(op, slot::op::outputs);
+    const Operator& row = *context.find_operator(*context.model.kind(op));
+    const Declaration first = outputs.empty() ? Declaration{} : declaration(outputs[0]);
+    if (!context.translation.begin_layer(b_, first.name.empty() ? row.name : first.name,
+                                         std::ssize(inputs) + std::ssize(outputs)))
+      return;
+    Node n{{context.translation, b_, row.name, std::ssize(outputs)}, *this, {}, inputs, first};
+    if (const auto kind = op.scalar<std::uint8_t>(slot::op::options_kind); kind == row.options_kind)
+      n.options = op.table(slot::op::options);
+    else if (kind != 0 && row.options_kind != 0)
+      n.invalid("it has the options of another operator");
+    for (const Index tensor : inputs) n.add_operand(operand(n, tensor, row.keeps_codes));
+    if (!n.ok()) return;
+
+    Results results = row.translate(n);
+    if (results.size() != outputs.size())
+      n.invalid("it has ", outputs.size(), " outputs, but gives ", results.size());
+    if (n.ok() && row.activation >= 0)
+      results[0] = activate(n, results[0], n.options.scalar<std::uint8_t>(row.activation));
+    for (std::size_t i = 0; i < outputs.size() && n.ok(); ++i) define(n, outputs[i], results[i]);
+  }
+
+  reading::Operand operand(Node& n, Index tensor, bool keeps_codes) {
+    if (tensor == -1 || !n.ok()) return {};
+    const Declaration declared = declaration(tensor);
+    const Quantization own = codes(n, declared);
+    const bool is_copied = keeps_codes && declared.stored == n.output.stored && !own.by_channel();
+    return {value(tensor), is_copied ? codes(n, n.output) : own};
+  }
+
+  void define(Node& n, Index tensor, ValueId value) {
+    const Declaration declared = declaration(tensor);
+    if (const Quantization wanted = codes(n, declared); wanted && is_float(n, value))
+      value = b_.quantize(value, reading::info(declared.stored).held, wanted);
+    bind(tensor, context.translation.fold(value));
+    // Old files give no extents at all where they do not know them.
+    if (depth > 0 || declared.shape.empty()) return;
+    reading::check_declared_shape(
+        b_, value, context.has_other_batch ? declared.signature.with(0, -1) : declared.signature);
+  }
+
+  Builder& b_;
+  const Subgraph& subgraph_;
+  std::unordered_map<Index, ValueId> values_;
+};
+
+}  // namespace armq::detail::tflite
