@@ -102,6 +102,7 @@ namespace detail {
 struct ConvLayer {
   DType input_type = DType::int8;  ///< float32, int8 or int16, for `Fp32`, `Int8` or `A16W8`.
   ConvGeometry geometry;
+  /// None, when planning: the plan then holds for any weights and bias, and is quick to pack.
   std::span<const std::byte> weights;
   std::span<const std::byte> bias = {};  ///< Accumulators: one a channel, one for all, or none.
   OutputStage stage = {};

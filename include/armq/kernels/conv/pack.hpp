@@ -1,18 +1,180 @@
 #pragma once
 
+// Writes a layer's constants in the order in which its planned kernel reads them.
+
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
-#include "armq/core/result.hpp"
-#include "armq/kernels/conv/layer.hpp"
-#include "armq/kernels/conv/plan.hpp"
+#include "armq/kernels/conv/choose.hpp"
 
 namespace armq::detail {
+namespace conv_packing {
 
-/// Checks a layer, and chooses its algorithm and blocking.
-Result<ConvPlan> plan_conv(const ConvLayer& layer, Isa isa);
+/// Calls `visit(channel, first, lane, width)` for each output channel. Its panel starts at `first`
+/// of the padded channels and is `width` wide.
+template <class Visitor>
+constexpr void for_each_channel(const ConvPlan& plan, Visitor visit) {
+  const Index padded = padded_channels(plan) / plan.groups;
+  for (Index group = 0; group < plan.groups; ++group) {
+    for (Index at = 0; at < plan.group_outputs; ++at) {
+      const Index lane = at % plan.panel, start = at - lane;
+      visit(group * plan.group_outputs + at, group * padded + start, lane,
+            std::min(plan.panel, padded - start));
+    }
+  }
+}
 
-/// Fills `packed`, which has `plan.packed_bytes` bytes.
-void pack_conv(const ConvLayer& layer, const ConvPlan& plan, std::span<std::byte> packed);
+/// The layout is `[panel][step][lane][depth]`.
+template <class Packed, class Value, Index Depth>
+constexpr void pack_steps(const ConvLayer& layer, const ConvPlan& plan, std::byte* to) {
+  const Index rows = plan.sum.rows, row_products = plan.sum.row_steps * Depth;
+  for_each_channel(plan, [&](Index channel, Index first, Index lane, Index width) {
+    const ConvFilter<Value> filter(layer, channel);
+    const WeightOrder order(plan, filter.size());
+    Index place = first * rows * row_products + lane * Depth;
+    for (Index row = 0; row < rows; ++row)
+      for (Index step = 0; step < row_products; step += Depth, place += width * Depth)
+        for (Index i = 0; i < Depth; ++i)
+          if (const Index source = order(row, step + i); source >= 0)
+            write_element(to, place + i, static_cast<Packed>(filter[source]));
+  });
+}
+
+/// The layout is `[panel][position][step][lane][depth]`.
+template <class Packed, class Value, Index Depth, Index M>
+constexpr void pack_winograd(const ConvLayer& layer, const ConvPlan& plan, std::byte* to) {
+  using Form = WinogradForm<M, Value>;
+  constexpr Index points = Form::points;
+  const Index inputs = plan.input_channels, planes = plan.sum.rows;
+  const Index row = plan.sum.row_steps * Depth, products = planes * row;
+  for_each_channel(plan, [&](Index channel, Index first, Index lane, Index width) {
+    const ConvFilter<Value> filter(layer, channel);
+    for (Index plane = 0; plane < planes; ++plane) {
+      for (Index input = 0; input < inputs; ++input) {
+        const auto tap = [&](Index at) { return filter[(plane * 9 + at) * inputs + input]; };
+        const Index start = first * points * points * products + lane * Depth + input % Depth +
+                            (plane * row + input - input % Depth) * width;
+        Value columns[3][points], values[points];
+        for (Index x = 0; x < 3; ++x)
+          Form::transform_filter(tap(x), tap(3 + x), tap(6 + x), columns[x]);
+        for (Index y = 0; y < points; ++y) {
+          Form::transform_filter(columns[0][y], columns[1][y], columns[2][y], values);
+          for (Index x = 0; x < points; ++x)
+            write_element(to, start + (y * points + x) * products * width,
+                          static_cast<Packed>(values[x]));
+        }
+      }
+    }
+  });
+}
+
+template <class Packed, class Value, Index Depth>
+constexpr void pack_by_algorithm(const ConvLayer& layer, const ConvPlan& plan, std::byte* to) {
+  switch (winograd_side(plan.kernel.algorithm)) {
+    case 2: return pack_winograd<Packed, Value, Depth, 2>(layer, plan, to);
+    case 4: return pack_winograd<Packed, Value, Depth, 4>(layer, plan, to);
+    default: return pack_steps<Packed, Value, Depth>(layer, plan, to);
+  }
+}
+
+constexpr void pack_weights(const ConvLayer& layer, const ConvPlan& plan, std::byte* to) {
+  switch (plan.kernel.dot) {
+    case DotKind::floats: return pack_by_algorithm<float, double, 1>(layer, plan, to);
+    case DotKind::pairs: return pack_by_algorithm<std::int16_t, std::int32_t, 2>(layer, plan, to);
+    case DotKind::byte_pairs: return pack_steps<std::int8_t, std::int32_t, 2>(layer, plan, to);
+    case DotKind::quads: return pack_steps<std::int8_t, std::int32_t, 4>(layer, plan, to);
+  }
+}
+
+/// What a kernel's dot sees in place of a real zero. The bias takes its products away again.
+constexpr std::int64_t seen_zero(const ConvPlan& plan) {
+  if (plan.isa == Isa::reference) return 0;
+  if (plan.kernel.dot == DotKind::quads) return plan.input_zero_point + 128;
+  const bool in_parts = weight_positions(plan) > 1 && winograd_parts(plan) == 2;
+  return plan.input_zero_point - (in_parts ? 128 : 0);
+}
+
+constexpr void pack_bias(const ConvLayer& layer, const ConvPlan& plan, std::byte* to) {
+  for_each_channel(plan, [&](Index channel, Index first, Index lane, Index) {
+    if (layer.input_type == DType::float32)
+      return write_element(to, first + lane, bias_of<float>(layer, channel));
+    const ConvFilter<std::int32_t> filter(layer, channel);
+    const std::int64_t zero = seen_zero(plan);
+    std::int64_t sum = 0;
+    for (Index at = 0; zero != 0 && at < filter.size(); ++at) sum += filter[at];
+    const std::uint64_t bias = static_cast<std::uint64_t>(integer_bias(layer, channel)) -
+                               static_cast<std::uint64_t>(zero * sum);
+    if (plan.epilogue.wide) return write_element(to, first + lane, bias);
+    write_element(to, first + lane, static_cast<std::uint32_t>(bias));
+  });
+}
+
+constexpr void pack_factors(const ConvLayer& layer, const ConvPlan& plan, std::byte* packed) {
+  for (Index at = 0; at < padded_channels(plan); ++at)
+    write_element(packed + plan.packed.shifts, at, std::int32_t{32});
+  for_each_channel(plan, [&](Index channel, Index first, Index lane, Index) {
+    FixedPoint factor = factor_of(layer, channel);
+    if (plan.epilogue.form != ScaleForm::full) factor = normalized(factor, plan.epilogue.rounding);
+    write_element(packed + plan.packed.multipliers, first + lane, factor.multiplier);
+    write_element(packed + plan.packed.shifts, first + lane, factor.shift);
+  });
+}
+
+/// The byte offset of the `at`th place in a box with these extents and strides.
+constexpr std::int32_t offset_in(Index at, const Shape& extents, const Shape& strides) {
+  Index offset = 0;
+  for (Index axis = conv_axes - 1; axis >= 0; at /= extents[axis--])
+    offset += at % extents[axis] * strides[axis];
+  return static_cast<std::int32_t>(offset);
+}
+
+/// Where each output of a block starts to read, and where it goes on from there.
+constexpr void pack_offsets(const ConvPlan& plan, std::byte* packed) {
+  Shape outputs, output_bytes, rows, row_bytes;
+  for (const ConvAxis& axis : plan.axes) {
+    const bool winograd = weight_positions(plan) > 1, tiled = winograd && outputs.size() >= 2;
+    const Index slot = winograd ? axis.transformed_bytes : axis.staged_bytes;
+    outputs.push_back(axis.block);
+    output_bytes.push_back(tiled ? slot : slot * axis.step);
+    rows.push_back(tiled ? 1 : axis.size);
+    row_bytes.push_back(slot * axis.tap_step);
+  }
+  if (blocking::taps_in_row(plan) > 1) rows.back() = 1;
+  for (Index at = 0; at < element_count(outputs); ++at)
+    write_element(packed + plan.packed.pixels, at, offset_in(at, outputs, output_bytes));
+
+  const ConvSum& sum = plan.sum;
+  for (Index at = 0; at < sum.rows * sum.cuts; ++at) {
+    const Index skipped = at % sum.cuts * sum.run_steps;
+    const Index begin = offset_in(at / sum.cuts, rows, row_bytes) + skipped * step_bytes(plan);
+    const Index end = begin + std::min(sum.run_steps, sum.row_steps - skipped) * step_bytes(plan);
+    write_element(packed + plan.packed.runs, at,
+                  ConvRun{static_cast<std::int32_t>(begin), static_cast<std::int32_t>(end),
+                          static_cast<std::int32_t>(first_step(sum, at))});
+  }
+}
+
+}  // namespace conv_packing
+
+/// Fills `packed`, which has `plan.packed_bytes` bytes. It allocates nothing.
+constexpr void pack_conv(const ConvLayer& layer, const ConvPlan& plan,
+                         std::span<std::byte> packed) {
+  using namespace conv_packing;
+  ARMQ_ASSERT(std::ssize(packed) == plan.packed_bytes && !layer.weights.empty());
+  std::fill(packed.data(), packed.data() + packed.size(), std::byte{});
+  std::byte* to = packed.data();
+  pack_bias(layer, plan, to + plan.packed.bias);
+  if (plan.epilogue.rescales) pack_factors(layer, plan, to);
+  for (Index at = 0; at < std::ssize(layer.stage.table); ++at)
+    write_element(to + plan.packed.table, at, layer.stage.table.data()[at]);
+  if (plan.isa == Isa::reference) {
+    std::copy(layer.weights.begin(), layer.weights.end(), to + plan.packed.weights);
+    return;
+  }
+  pack_offsets(plan, to);
+  pack_weights(layer, plan, to + plan.packed.weights);
+}
 
 }  // namespace armq::detail

@@ -64,7 +64,6 @@ ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
   return _mm256_dpwssd_avx_epi32(sums, a, b);
 }
 
-/// Adds to each lane the four products of the unsigned bytes of `a` and the signed bytes of `b`.
 ARMQ_INLINE Ints dot_quads(Ints sums, Ints a, Ints b) {
   return _mm256_dpbusd_avx_epi32(sums, a, b);
 }
@@ -72,6 +71,8 @@ ARMQ_INLINE Ints dot_quads(Ints sums, Ints a, Ints b) {
 ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
   return sums + Ints(_mm256_madd_epi16(a, b));
 }
+
+Ints dot_quads(Ints sums, Ints a, Ints b);
 #endif
 
 // Both instructions give their second operand if either is NaN.

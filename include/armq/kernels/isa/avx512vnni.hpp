@@ -52,7 +52,6 @@ ARMQ_INLINE Ints shift_right(Ints a, Ints counts) { return _mm512_srav_epi32(a, 
 
 ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) { return _mm512_dpwssd_epi32(sums, a, b); }
 
-/// Adds to each lane the four products of the unsigned bytes of `a` and the signed bytes of `b`.
 ARMQ_INLINE Ints dot_quads(Ints sums, Ints a, Ints b) { return _mm512_dpbusd_epi32(sums, a, b); }
 
 // Both instructions give their second operand if either is NaN.

@@ -52,6 +52,18 @@ using Shorts = Batch<std::int16_t>;  ///< Twice `lanes` of them.
 inline constexpr Index lanes = describe(native_isa).lanes;
 static_assert(Ints::size == lanes);
 
+/// Makes the compiler hold a vector in a register at this point, and forget what it knows of it.
+template <class T>
+ARMQ_INLINE void pin(Batch<T>& vector) {
+#if !defined(ARMQ_XSIMD_ARCH)
+  asm volatile("" : "+m"(vector));
+#elif defined(__aarch64__)
+  asm volatile("" : "+w"(vector.data));
+#else
+  asm volatile("" : "+v"(vector.data));
+#endif
+}
+
 /// Stand-ins for `std::min` and `std::max`, which kernels may not call (see native.hpp).
 constexpr Index min(Index a, Index b) { return a < b ? a : b; }
 constexpr Index max(Index a, Index b) { return a < b ? b : a; }

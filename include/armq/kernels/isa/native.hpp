@@ -50,6 +50,9 @@
 #define ARMQ_INLINE inline
 #endif
 
+/// For a loop that is compiled on its own, with all that it calls inside it.
+#define ARMQ_KERNEL [[gnu::noinline, gnu::flatten]]
+
 /// Unrolls a loop over a register tile, so that its array becomes registers.
 #define ARMQ_UNROLL _Pragma("GCC unroll 16")
 

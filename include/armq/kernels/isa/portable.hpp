@@ -89,6 +89,10 @@ ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
 #endif
 }
 
+/// Adds to each lane the four products of the unsigned bytes of `a` and the signed bytes of `b`.
+/// It is defined only where the description says `has_quad_dot`.
+Ints dot_quads(Ints sums, Ints a, Ints b);
+
 /// Holds floats between bounds, and keeps NaN.
 ARMQ_INLINE Floats clamp(Floats values, Floats low, Floats high) {
   return select(values < low, low, select(values > high, high, values));

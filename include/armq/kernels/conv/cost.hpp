@@ -1,0 +1,71 @@
+#pragma once
+
+// Which kernels can run a layer exactly, and about how long each would take.
+
+#include "armq/kernels/conv/blocking.hpp"
+#include "armq/kernels/conv/weights.hpp"
+#include "armq/kernels/conv/winograd_form.hpp"
+
+namespace armq::detail {
+
+constexpr bool suits_winograd(const ConvAxis& axis) {
+  return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+}
+
+/// `plan` has its layer's plain axes.
+constexpr bool kernel_applies(const ConvPlan& plan, const WeightBounds& bounds) {
+  const auto [algorithm, input_type, dot] = plan.kernel;
+  if (dot == DotKind::quads && !describe(plan.isa).has_quad_dot) return false;
+  if ((dot == DotKind::quads || dot == DotKind::byte_pairs) && !bounds.fit_int8) return false;
+  if (algorithm == ConvAlgorithm::direct) return true;
+  if (algorithm == ConvAlgorithm::depthwise) return plan.groups == plan.input_channels;
+  const std::int64_t limit = algorithm == ConvAlgorithm::winograd2
+                                 ? WinogradForm<2, std::int32_t>::magnitude_limit
+                                 : WinogradForm<4, std::int32_t>::magnitude_limit;
+  return plan.groups == 1 && suits_winograd(plan.axes[2]) && suits_winograd(plan.axes[3]) &&
+         bounds.known && bounds.fit_int8 && bounds.magnitudes < limit;
+}
+
+constexpr Index padded_channels(const ConvPlan& plan) {
+  return plan.groups * round_up(plan.group_outputs, describe(plan.isa).lanes);
+}
+
+constexpr Index packed_weight_bytes(const ConvPlan& plan) {
+  return padded_channels(plan) * weight_positions(plan) * plan.sum.rows * plan.sum.row_steps *
+         weight_bytes_of(plan.kernel.dot);
+}
+
+/// Cycles for a fitted kernel, without the output stage, which is the same for all.
+constexpr double estimate_cycles(const ConvPlan& plan) {
+  const IsaDescription& isa = describe(plan.isa);
+  const auto real = [](Index count) { return static_cast<double>(count); };
+  double outputs = real(winograd_parts(plan) == 2 && weight_positions(plan) > 1 ? 2 : 1);
+  for (const ConvAxis& axis : plan.axes) outputs *= real(axis.outputs);
+  const double blocks = real(block_count(plan)), positions = real(weight_positions(plan));
+  const double vectors = real(padded_channels(plan) / isa.lanes);
+  const double steps = real(plan.sum.rows * plan.sum.row_steps);
+
+  // Loading and storing a sum costs about as much as three steps.
+  double products = outputs * positions * vectors * (steps + 3) * isa.multiply_cycles;
+  if (plan.kernel.dot == DotKind::byte_pairs) products *= 1.1;
+
+  const double slot_vectors =
+      plan.kernel.algorithm == ConvAlgorithm::depthwise
+          ? vectors * real(depth_of(plan.kernel.dot) *
+                           (plan.group_outputs > plan.input_channels ? isa.lanes : 1))
+          : real(ceil_div(plan.axes[3].staged_bytes, 4 * isa.lanes));
+  double operations =
+      plan.staged ? blocks * real(blocking::block_slots(plan)) * slot_vectors * 3 : 0;
+  if (positions > 1) {
+    const double planes = real(staged_slots(plan.axes[1])) / real(plan.axes[1].block);
+    operations +=
+        outputs * positions * (positions > 16 ? 9 : 6) * (planes * slot_vectors + vectors);
+  }
+
+  // Weights come from the outer cache, or from memory if they would crowd the other layers out.
+  const double bytes = real(packed_weight_bytes(plan));
+  const double fetching = bytes / (bytes > (3 << 20) ? 6 : 24);
+  return products + operations * isa.simple_cycles + fetching;
+}
+
+}  // namespace armq::detail

@@ -1,0 +1,95 @@
+#pragma once
+
+// The direct convolution: each output is one strided dot product over the staged input.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "armq/kernels/conv/epilogue.hpp"
+#include "armq/kernels/conv/stage.hpp"
+#include "armq/kernels/conv/tile.hpp"
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+namespace convolution {
+
+/// Sums `count` pixels of a block, from its `first`, segment by segment.
+template <class Precision, class Dot, bool Depthwise>
+void sum_chunk(const Job& job, const Block& block, const Panel& panel, const std::byte* inputs,
+               Index first, Index count) {
+  using Sum = typename Dot::Sum;
+  const ConvPlan& plan = job.plan;
+  const ConvSum& sum = plan.sum;
+  const Finisher<Sum> finisher(job, panel, block.first + first, count, count);
+  const Rows<Sum> buffer = finisher.buffer();
+  const std::byte* weights =
+      job.packed(plan.packed.weights + panel.padded * sum.rows * sum.row_steps * Dot::weight_bytes);
+  const ConvRun* runs = job.packed<ConvRun>(plan.packed.runs);
+  const Index run_count = sum.rows * sum.cuts;
+
+  const auto multiply_segment = [&](Index run, Rows<const Sum> start) {
+    const Index end = simd::min(run + sum.segment_runs, run_count);
+    multiply<Dot, Depthwise>(
+        {inputs, job.packed<std::int32_t>(plan.packed.pixels) + first, runs + run, runs + end,
+         weights + runs[run].first_step * panel.vectors * lanes * Dot::weight_bytes, start,
+         end == run_count ? finisher.sink() : Sink<Sum>{buffer}},
+        count, panel.vectors);
+  };
+
+  if constexpr (std::is_same_v<Precision, A16W8>) {
+    if (plan.epilogue.wide) {
+      for (Index run = 0; run < run_count; run += sum.segment_runs) {
+        multiply_segment(run, {zero_sums<Sum>, 0});
+        finisher.add_to_total(run == 0);
+      }
+      return finisher.finish_total();
+    }
+  }
+  multiply_segment(0, {job.packed<Sum>(plan.packed.bias) + panel.padded, 0});
+  for (Index run = sum.segment_runs; run < run_count; run += sum.segment_runs)
+    multiply_segment(run, {buffer.data, buffer.stride});
+  finisher.finish();
+}
+
+template <class Precision, class Dot, bool Depthwise>
+void sum_panel(const Job& job, const Block& block, const Panel& panel, const std::byte* inputs) {
+  // All but the last chunk leave room, so that the last is never a few stray pixels.
+  for (Index first = 0; first < block.count;) {
+    const Index left = block.count - first;
+    const Index count = left <= job.plan.chunk ? left : job.plan.chunk - whole_tiles;
+    sum_chunk<Precision, Dot, Depthwise>(job, block, panel, inputs, first, count);
+    first += count;
+  }
+}
+
+template <class Input>
+const std::byte* input_in_place(const Job& job, const Block& block) {
+  const Input* input = static_cast<const Input*>(job.buffers.input);
+  for (Index at = 0; at < conv_axes; ++at) {
+    const ConvAxis& axis = job.plan.axes[at];
+    input += (block.origin[at] * axis.stride - axis.before) * axis.input_stride;
+  }
+  return reinterpret_cast<const std::byte*>(input);
+}
+
+template <class Precision, class Dot>
+void run_direct(const Job& job, Index first, Index last) {
+  using Input = typename Precision::Input;
+  const ConvPlan& plan = job.plan;
+  const Index group_bytes = plan.input_channels / plan.groups * (4 / Dot::depth);
+  const std::byte* inputs = job.buffers.scratch;
+  for_each_item(
+      plan, first, last,
+      [&](const Block& block) {
+        if (plan.staged) return stage_block<Dot, Input>(job, block);
+        inputs = input_in_place<Input>(job, block);
+      },
+      [&](const Block& block, const Panel& panel) {
+        sum_panel<Precision, Dot, false>(job, block, panel, inputs + panel.group * group_bytes);
+      });
+}
+
+}  // namespace convolution
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+// The step of a sum for each `DotKind`, and the form in which it takes its inputs.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "armq/kernels/conv/kernel_list.hpp"
+#include "armq/kernels/isa/simd.hpp"
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+namespace convolution {
+
+using simd::Floats;
+using simd::Ints;
+using simd::lanes;
+using simd::Shorts;
+
+inline constexpr Index vector_bytes = 4 * lanes;
+
+template <class Vector>
+ARMQ_INLINE Vector load_bits(const void* from) {
+  using Bytes = simd::Batch<std::int8_t>;
+  return simd::bits_as<typename Vector::value_type>(
+      Bytes::load_unaligned(static_cast<const std::int8_t*>(from)));
+}
+
+template <class Vector>
+ARMQ_INLINE void store_bits(void* to, Vector vector) {
+  simd::bits_as<std::int8_t>(vector).store_unaligned(static_cast<std::int8_t*>(to));
+}
+
+/// Four bytes, in every lane.
+template <class Vector>
+ARMQ_INLINE Vector broadcast_bits(const void* from) {
+  typename Vector::value_type word;
+  std::memcpy(&word, from, sizeof word);
+  return Vector(word);
+}
+
+/// `stage` makes a vector of `lanes * depth` adjacent inputs, for a dense sum. `join` makes one of
+/// `lanes` inputs from each of `depth` rows, for a depthwise sum.
+template <DotKind Kind>
+struct Dot;
+
+template <>
+struct Dot<DotKind::floats> {
+  using Vector = Floats;
+  using Sum = float;
+  static constexpr Index depth = 1, weight_bytes = 4;
+
+  ARMQ_INLINE static Floats stage(const float* from) { return simd::load(from); }
+  ARMQ_INLINE static Floats join(const float* const (&rows)[1], Index at) {
+    return simd::load(rows[0] + at);
+  }
+  ARMQ_INLINE static Floats weights(const std::byte* from) { return load_bits<Floats>(from); }
+  ARMQ_INLINE static Floats add(Floats sums, Floats inputs, Floats weights) {
+    return simd::fma(inputs, weights, sums);
+  }
+};
+
+template <>
+struct Dot<DotKind::pairs> {
+  using Vector = Ints;
+  using Sum = std::int32_t;
+  static constexpr Index depth = 2, weight_bytes = 4;
+
+  template <class Input>
+  ARMQ_INLINE static Ints stage(const Input* from) {
+    return simd::bits_as<std::int32_t>(simd::load_shorts(from));
+  }
+  template <class Input>
+  ARMQ_INLINE static Ints join(const Input* const (&rows)[2], Index at) {
+    return (simd::load(rows[0] + at) & Ints(0xFFFF)) | (simd::load(rows[1] + at) << 16);
+  }
+  ARMQ_INLINE static Ints weights(const std::byte* from) { return load_bits<Ints>(from); }
+  ARMQ_INLINE static Ints add(Ints sums, Ints inputs, Ints weights) {
+    return simd::dot_pairs(sums, inputs, weights);
+  }
+};
+
+template <>
+struct Dot<DotKind::byte_pairs> : Dot<DotKind::pairs> {
+  static constexpr Index weight_bytes = 2;
+
+  ARMQ_INLINE static Ints weights(const std::byte* from) {
+    return stage(reinterpret_cast<const std::int8_t*>(from));
+  }
+};
+
+/// Inputs become unsigned by adding 128, which the bias takes away again.
+template <>
+struct Dot<DotKind::quads> {
+  using Vector = Ints;
+  using Sum = std::int32_t;
+  static constexpr Index depth = 4, weight_bytes = 4;
+  static constexpr auto sign_bits = static_cast<std::int32_t>(0x80808080);
+
+  ARMQ_INLINE static Ints stage(const std::int8_t* from) {
+    return load_bits<Ints>(from) ^ Ints(sign_bits);
+  }
+  ARMQ_INLINE static Ints join(const std::int8_t* const (&rows)[4], Index at) {
+    const auto row = [&](int i) {
+      return simd::load(reinterpret_cast<const std::uint8_t*>(rows[i] + at));
+    };
+    return (row(0) | (row(1) << 8) | (row(2) << 16) | (row(3) << 24)) ^ Ints(sign_bits);
+  }
+  ARMQ_INLINE static Ints weights(const std::byte* from) { return load_bits<Ints>(from); }
+  ARMQ_INLINE static Ints add(Ints sums, Ints inputs, Ints weights) {
+    return simd::dot_quads(sums, inputs, weights);
+  }
+};
+
+}  // namespace convolution
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail

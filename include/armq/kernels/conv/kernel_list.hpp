@@ -1,0 +1,106 @@
+#pragma once
+
+#include <boost/mp11/list.hpp>
+#include <cstdint>
+#include <string_view>
+
+#include "armq/kernels/conv/layer.hpp"
+#include "armq/kernels/isa/isa.hpp"
+
+namespace armq::detail {
+
+enum class ConvAlgorithm : std::uint8_t {
+  direct,     ///< Dense and grouped layers, matrix products among them.
+  depthwise,  ///< Each output channel reads one input channel.
+  winograd2,  ///< F(2x2, 3x3): 4 products an output in place of 9.
+  winograd4,  ///< F(4x4, 3x3): 2.25 products.
+};
+
+/// What one 32-bit lane multiplies in one step.
+enum class DotKind : std::uint8_t {
+  floats,
+  pairs,       ///< Two int16 inputs by two int16 weights.
+  byte_pairs,  ///< The same, with weights kept as int8: half the memory, and a step to widen them.
+  quads,       ///< Four uint8 inputs by four int8 weights.
+};
+
+/// The products in one step.
+constexpr Index depth_of(DotKind dot) {
+  return dot == DotKind::floats ? 1 : dot == DotKind::quads ? 4 : 2;
+}
+
+/// The bytes of one lane's weights for one step.
+constexpr Index weight_bytes_of(DotKind dot) { return dot == DotKind::byte_pairs ? 2 : 4; }
+
+/// The side of a Winograd tile of outputs, or zero for the other algorithms.
+constexpr Index winograd_side(ConvAlgorithm algorithm) {
+  return algorithm == ConvAlgorithm::winograd4 ? 4 : algorithm == ConvAlgorithm::winograd2 ? 2 : 0;
+}
+
+/// The vectors of output channels that are computed together. A depthwise panel is one cache line.
+constexpr Index panel_vectors(const IsaDescription& isa, bool depthwise) {
+  return depthwise && isa.tile.vectors * isa.lanes > 16 ? 16 / isa.lanes : isa.tile.vectors;
+}
+
+/// A narrow tile has more rows, up to the pointers that general registers can hold.
+constexpr Index tile_rows(const IsaDescription& isa, Index vectors) {
+  const Index rows = isa.tile.rows * isa.tile.vectors / vectors;
+  return rows < 8 ? rows : 8;
+}
+
+template <ConvAlgorithm Algorithm, class P, DotKind Dot>
+struct ConvKernel {
+  using Precision = P;
+  static constexpr ConvAlgorithm algorithm = Algorithm;
+  static constexpr DotKind dot = Dot;
+};
+
+/// Every convolution kernel. Planning, dispatch, tests and benchmarks all walk this list.
+using ConvKernelList = boost::mp11::mp_list<  //
+    ConvKernel<ConvAlgorithm::direct, Fp32, DotKind::floats>,
+    ConvKernel<ConvAlgorithm::direct, Int8, DotKind::pairs>,
+    ConvKernel<ConvAlgorithm::direct, Int8, DotKind::byte_pairs>,
+    ConvKernel<ConvAlgorithm::direct, Int8, DotKind::quads>,
+    ConvKernel<ConvAlgorithm::direct, A16W8, DotKind::pairs>,
+    ConvKernel<ConvAlgorithm::direct, A16W8, DotKind::byte_pairs>,
+    ConvKernel<ConvAlgorithm::depthwise, Fp32, DotKind::floats>,
+    ConvKernel<ConvAlgorithm::depthwise, Int8, DotKind::pairs>,
+    ConvKernel<ConvAlgorithm::depthwise, Int8, DotKind::quads>,
+    ConvKernel<ConvAlgorithm::depthwise, A16W8, DotKind::pairs>,
+    ConvKernel<ConvAlgorithm::winograd2, Fp32, DotKind::floats>,
+    ConvKernel<ConvAlgorithm::winograd2, Int8, DotKind::pairs>,
+    ConvKernel<ConvAlgorithm::winograd4, Fp32, DotKind::floats>,
+    ConvKernel<ConvAlgorithm::winograd4, Int8, DotKind::pairs>,
+    ConvKernel<ConvAlgorithm::winograd4, A16W8, DotKind::pairs>>;
+
+/// A kernel of the list, as a value.
+struct ConvKernelId {
+  ConvAlgorithm algorithm = ConvAlgorithm::direct;
+  DType input_type = DType::float32;
+  DotKind dot = DotKind::floats;
+};
+
+template <class List>
+struct KernelIds;
+
+template <class... Kernels>
+struct KernelIds<boost::mp11::mp_list<Kernels...>> {
+  static constexpr ConvKernelId all[] = {
+      {Kernels::algorithm, dtype_of<typename Kernels::Precision::Input>, Kernels::dot}...};
+};
+
+inline constexpr const auto& conv_kernel_ids = KernelIds<ConvKernelList>::all;
+
+constexpr std::string_view name_of(const ConvKernelId& kernel) {
+  constexpr std::string_view direct[] = {"direct", "direct_pairs", "direct_byte_pairs",
+                                         "direct_quads"};
+  constexpr std::string_view depthwise[] = {"depthwise", "depthwise_pairs", "", "depthwise_quads"};
+  switch (kernel.algorithm) {
+    case ConvAlgorithm::direct: return direct[static_cast<int>(kernel.dot)];
+    case ConvAlgorithm::depthwise: return depthwise[static_cast<int>(kernel.dot)];
+    case ConvAlgorithm::winograd2: return "winograd2";
+    default: return "winograd4";
+  }
+}
+
+}  // namespace armq::detail

@@ -1,0 +1,110 @@
+#pragma once
+
+// Runs a plan for `Isa::reference`: the plain loops, then the output stage one element at a time.
+
+#include <algorithm>
+#include <cstdint>
+
+#include "armq/kernels/conv/plan.hpp"
+#include "armq/kernels/reference/conv.hpp"
+
+namespace armq::detail::reference {
+
+template <class T>
+const T* packed_array(const ConvBuffers& buffers, Index offset) {
+  return reinterpret_cast<const T*>(buffers.packed + offset);
+}
+
+constexpr std::int64_t code_in(const OutputRange& range, std::int64_t scaled) {
+  return std::clamp<std::int64_t>(scaled + range.zero_point, range.min, range.max);
+}
+
+constexpr std::int64_t add_residual(const ResidualAdd& add, std::int64_t a, std::int64_t b) {
+  const auto operand = [](const ResidualAdd::Operand& how, std::int64_t code) {
+    return std::clamp<std::int64_t>(
+        apply_scale((code - how.zero_point) << how.left_shift, how.factor, how.rounding), INT32_MIN,
+        INT32_MAX);
+  };
+  const auto sum = static_cast<std::int32_t>(operand(add.result, a) + operand(add.residual, b));
+  return code_in(add.range, apply_scale(sum, add.factor, add.rounding));
+}
+
+inline void finish_sum(const ConvPlan& plan, const ConvBuffers& buffers, float sum, Index,
+                       Index at) {
+  const ConvEpilogue& epilogue = plan.epilogue;
+  float value = std::clamp(sum, epilogue.range.low, epilogue.range.high);
+  if (epilogue.adds_residual)
+    value = std::clamp(value + static_cast<const float*>(buffers.residual)[at],
+                       epilogue.residual.range.low, epilogue.residual.range.high);
+  static_cast<float*>(buffers.output)[at] = value;
+}
+
+template <std::integral Sum>
+void finish_sum(const ConvPlan& plan, const ConvBuffers& buffers, Sum sum, Index channel,
+                Index at) {
+  const ConvEpilogue& epilogue = plan.epilogue;
+  std::int64_t code = sum;
+  if (epilogue.rescales) {
+    const FixedPoint factor{packed_array<std::int32_t>(buffers, plan.packed.multipliers)[channel],
+                            packed_array<std::int32_t>(buffers, plan.packed.shifts)[channel]};
+    code = code_in(epilogue.range, apply_scale(sum, factor, epilogue.rounding));
+  }
+  with_storage(epilogue.output_type, [&]<class T>(T) {
+    if (epilogue.adds_residual)
+      code = add_residual(epilogue.residual, code,
+                          static_cast<std::int64_t>(static_cast<const T*>(buffers.residual)[at]));
+    if (epilogue.has_table)
+      code = packed_array<std::int8_t>(buffers, plan.packed.table)[code + 128];
+    static_cast<T*>(buffers.output)[at] = static_cast<T>(code);
+  });
+}
+
+template <class Precision>
+void run_planned(const ConvPlan& plan, const ConvBuffers& buffers) {
+  using Sum = typename Precision::Accumulator;
+  using Input = typename Precision::Input;
+  using Weight = typename Precision::Weight;
+  const Index channels = plan.groups * plan.group_outputs;
+  Convolution convolution{{}, plan.groups, plan.input_zero_point, plan.weight_zero_point};
+  Shape input{plan.axes[0].inputs}, weights{channels}, output{plan.axes[0].outputs};
+  for (const ConvAxis& axis : std::span(plan.axes).subspan(1)) {
+    convolution.window.push_back({axis.size, axis.stride, axis.dilation, axis.before});
+    input.push_back(axis.inputs);
+    weights.push_back(axis.size);
+    output.push_back(axis.outputs);
+  }
+  input.push_back(plan.input_channels);
+  weights.push_back(plan.input_channels / plan.groups);
+  output.push_back(channels);
+
+  const View<Sum> sums{reinterpret_cast<Sum*>(buffers.scratch), output};
+  conv<Input, Weight, Sum>(convolution, {static_cast<const Input*>(buffers.input), input},
+                           {packed_array<Weight>(buffers, plan.packed.weights), weights},
+                           {packed_array<Sum>(buffers, plan.packed.bias), {channels}}, sums);
+
+  Shape position = Shape::filled(output.size(), 0);
+  for (const Sum sum : sums) {
+    Index at = position.back();
+    for (Index axis = 0; axis < conv_axes; ++axis) at += position[axis] * plan.output_strides[axis];
+    finish_sum(plan, buffers, sum, position.back(), at);
+    advance(position, output);
+  }
+}
+
+inline void run_conv(const ConvPlan& plan, const ConvBuffers& buffers, Index first, Index last) {
+  if (first == last) return;
+  switch (plan.kernel.input_type) {
+    case DType::float32: return run_planned<Fp32>(plan, buffers);
+    case DType::int8: return run_planned<Int8>(plan, buffers);
+    default: return run_planned<A16W8>(plan, buffers);
+  }
+}
+
+/// One scalar multiply-add after another.
+inline std::int64_t spin(DType, Index rounds) {
+  volatile std::uint32_t sum = 1;
+  for (Index step = 0; step < 32 * rounds; ++step) sum = sum * 3 + 1;
+  return std::int64_t{32} * rounds;
+}
+
+}  // namespace armq::detail::reference

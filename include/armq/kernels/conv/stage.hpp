@@ -1,0 +1,118 @@
+#pragma once
+
+// Copies a block's input to scratch memory: padded with the zero point, and as the dot takes it.
+
+#include <cstddef>
+
+#include "armq/kernels/conv/items.hpp"
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+namespace convolution {
+
+/// The slots of one axis of a block.
+class Slots {
+ public:
+  Slots(const ConvPlan& plan, const Block& block, Index at)
+      : axis_(plan.axes[at]),
+        start_(block.origin[at] * axis_.stride - axis_.before),
+        count_((block.extent[at] - 1) * axis_.step + (axis_.size - 1) * axis_.tap_step + 1) {}
+
+  Index count() const { return count_; }
+  bool inside(Index input) const { return input >= 0 && input < axis_.inputs; }
+
+  /// The input position that a slot holds. It may lie in the padding.
+  Index input(Index slot) const {
+    if (axis_.pitch != 0) return start_ + slot * axis_.pitch;
+    return start_ + slot / axis_.size * axis_.stride + slot % axis_.size * axis_.dilation;
+  }
+
+  /// Covers the slots in order, by `pad(slot, count)` and `copy(slot, count, first input)`.
+  template <class Pad, class Copy>
+  ARMQ_INLINE void for_each_span(Pad pad, Copy copy) const {
+    const Index length = axis_.pitch == 1 ? count_ : 1;
+    for (Index slot = 0; slot < count_; slot += length) {
+      const Index first = input(slot);
+      const Index begin = simd::min(simd::max(-first, 0), length);
+      const Index end = simd::max(simd::min(axis_.inputs - first, length), begin);
+      if (begin > 0) pad(slot, begin);
+      if (end > begin) copy(slot + begin, end - begin, first + begin);
+      if (end < length) pad(slot + end, length - end);
+    }
+  }
+
+ private:
+  const ConvAxis& axis_;
+  Index start_, count_;
+};
+
+/// Calls `visit(to, row)` for each staged row of a block, where `row(dy)` is the input row `dy`
+/// below the one that it holds, or null in the padding.
+template <class Input, class Visitor>
+ARMQ_INLINE void for_each_row(const Job& job, const Block& block, Visitor visit) {
+  const ConvAxis* axes = job.plan.axes;
+  const Slots images(job.plan, block, 0), planes(job.plan, block, 1), rows(job.plan, block, 2);
+  for (Index n = 0; n < images.count(); ++n) {
+    for (Index z = 0; z < planes.count(); ++z) {
+      const bool inside = planes.inside(planes.input(z));
+      const Index plane =
+          images.input(n) * axes[0].input_stride + planes.input(z) * axes[1].input_stride;
+      std::byte* to = job.scratch(n * axes[0].staged_bytes + z * axes[1].staged_bytes);
+      for (Index y = 0; y < rows.count(); ++y, to += axes[2].staged_bytes) {
+        visit(to, [&](Index dy) -> const Input* {
+          const Index row = rows.input(y) + dy;
+          if (!inside || !rows.inside(row)) return nullptr;
+          return static_cast<const Input*>(job.buffers.input) +
+                 (plane + row * axes[2].input_stride);
+        });
+      }
+    }
+  }
+}
+
+/// Inputs that stand for zero, enough for a vector or a panel.
+template <class Input>
+struct Padding {
+  explicit Padding(const ConvPlan& plan) {
+    for (Input& input : inputs) input = static_cast<Input>(plan.input_zero_point);
+  }
+  Input inputs[vector_bytes];
+};
+
+/// May write one vector past the end, but reads only the `count` inputs.
+template <class Dot, class Input>
+ARMQ_INLINE void stage_span(std::byte* to, const Input* from, Index count) {
+  constexpr Index step = lanes * Dot::depth, width = 4 / Dot::depth;
+  if (count < step) {
+    Input few[step] = {};
+    simd::copy_few<sizeof few>(few, from, count * Index{sizeof(Input)});
+    return store_bits(to, Dot::stage(static_cast<const Input*>(few)));
+  }
+  for (Index at = 0; at < count - step; at += step)
+    store_bits(to + at * width, Dot::stage(from + at));
+  store_bits(to + (count - step) * width, Dot::stage(from + count - step));
+}
+
+/// Stages all the channels of a block. Writing in order lets each store run into the next span.
+template <class Dot, class Input>
+ARMQ_KERNEL void stage_block(const Job& job, const Block& block) {
+  const Index channels = job.plan.input_channels, slot_bytes = job.plan.axes[3].staged_bytes;
+  const Padding<Input> padding(job.plan);
+  const auto zeros = Dot::stage(padding.inputs);
+  const Slots columns(job.plan, block, 3);
+  for_each_row<Input>(job, block, [&](std::byte* to, auto row) {
+    const auto pad = [&](Index slot, Index count) {
+      for (Index at = 0; at < count * slot_bytes; at += vector_bytes)
+        store_bits(to + slot * slot_bytes + at, zeros);
+    };
+    const Input* from = row(0);
+    if (from == nullptr) return pad(0, columns.count());
+    columns.for_each_span(pad, [&](Index slot, Index count, Index x) {
+      stage_span<Dot>(to + slot * slot_bytes, from + x * channels, count * channels);
+    });
+  });
+}
+
+}  // namespace convolution
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail

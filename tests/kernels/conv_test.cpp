@@ -1,0 +1,152 @@
+// Holds every kernel of the list, on every instruction set, against the reference loops.
+
+#include <gtest/gtest.h>
+
+#include "armq/kernels/dispatch.hpp"
+#include "tests/kernels/conv_problem.hpp"
+
+namespace armq::detail::conv_testing {
+namespace {
+
+struct ConvPath {
+  Isa isa;
+  ConvKernelId kernel;
+};
+
+std::vector<ConvPath> conv_paths() {
+  std::vector<ConvPath> paths;
+  for (const Isa isa : all_isas)
+    for (const ConvKernelId& kernel : conv_kernel_ids)
+      if (isa != Isa::reference && has_kernels(isa) &&
+          (kernel.dot != DotKind::quads || describe(isa).has_quad_dot))
+        paths.push_back({isa, kernel});
+  return paths;
+}
+
+std::string conv_path_name(const testing::TestParamInfo<ConvPath>& info) {
+  const auto& [isa, kernel] = info.param;
+  return std::string(concat(isa, '_', kernel.input_type, '_', name_of(kernel)).view());
+}
+
+class ConvKernels : public testing::TestWithParam<ConvPath> {
+ protected:
+  void SetUp() override {
+    if (find_kernels(GetParam().isa) == nullptr) GTEST_SKIP() << "this processor lacks the path";
+  }
+
+  static DType type() { return GetParam().kernel.input_type; }
+  static ConvAlgorithm algorithm() { return GetParam().kernel.algorithm; }
+
+  /// A padded 3x3 layer, or 3x3x3, that the kernel takes.
+  Problem cubic_problem(const Shape& input, Index outputs) {
+    const bool depthwise = algorithm() == ConvAlgorithm::depthwise;
+    return Problem(dice, type(),
+                   {input, Window::filled(input.size() - 2, {3, 1, 1, 1, 1}),
+                    depthwise ? input.back() : outputs, depthwise ? input.back() : 1});
+  }
+
+  /// False if the kernel declines the problem.
+  static bool compare(const Problem& problem) {
+    SCOPED_TRACE(problem.describe());
+    const Result<ConvPlan> plan = problem.plan(GetParam().isa, {&GetParam().kernel, 1});
+    if (!plan) {
+      EXPECT_EQ(plan.error().code(), Errc::unsupported) << plan.error().message();
+      return false;
+    }
+    const Tensor found = problem.run(*find_kernels(GetParam().isa), *plan);
+    const Tensor expected =
+        problem.run(*find_kernels(Isa::reference), *problem.plan(Isa::reference));
+    if (found == expected) return true;
+
+    // Inputs and weights are at most 1, so a sum of n products is near sqrt(n) / 3.
+    const double products = static_cast<double>(element_count(problem.geometry.weights()) /
+                                                problem.geometry.output_channels);
+    const double unit = algorithm() == ConvAlgorithm::winograd4 ? 4e-6 : 2e-6;
+    const double tolerance = type() == DType::float32 ? unit * std::sqrt(products) : 0;
+    for (Index at = 0; at < found.size(); ++at) {
+      if (std::abs(found.real(at) - expected.real(at)) <= tolerance) continue;
+      ADD_FAILURE() << "element " << at << " is " << found.real(at) << ", not "
+                    << expected.real(at);
+      break;
+    }
+    return true;
+  }
+
+  void compare_random(int count, Index macs) {
+    for (int done = 0; done < count && !HasFailure();) {
+      Problem problem(dice, type(), random_geometry(dice, algorithm(), macs));
+      add_random_options(dice, problem);
+      problem.plan_without_weights = dice.one_in(8);
+      if (compare(problem)) ++done;
+    }
+  }
+
+  Dice dice{20260101};
+};
+
+TEST_P(ConvKernels, MatchTheReferenceOnSmallLayers) { compare_random(60, 8'000); }
+
+TEST_P(ConvKernels, MatchTheReferenceOnLargerLayers) {
+  compare_random(25, algorithm() == ConvAlgorithm::depthwise ? 100'000 : 400'000);
+}
+
+TEST_P(ConvKernels, MatchTheReferenceOverSeveralBlocksAndSegments) {
+  for (const Shape& input : {Shape{1, 5, 1100, 3}, Shape{1, 40, 37, 5}, Shape{70, 3, 3, 4},
+                             Shape{2, 9, 10, 14, 2}, Shape{1, 2, 3, 530}}) {
+    Problem problem = cubic_problem(input, input.back() > 100 ? 70 : 3);
+    for (Index at = 0; at < problem.weights.size() && type() != DType::float32; ++at)
+      problem.weights.set(at, problem.weights.integer(at) / 2);
+    EXPECT_TRUE(compare(problem));
+    add_random_options(dice, problem);
+    compare(problem);
+  }
+}
+
+// Constant extremes give the largest sums, and a chessboard of them the largest transforms.
+TEST_P(ConvKernels, AreExactOnExtremeData) {
+  const bool is_float = type() == DType::float32;
+  const auto extreme = [&](Tensor& tensor, int pattern) {
+    const Index depth = tensor.shape().back();
+    for (Index at = 0; at < tensor.size(); ++at) {
+      const bool low = pattern == 2 ? at / depth % 2 == 0 : pattern == 0;
+      if (is_float) tensor.set(at, low ? -1 : 1);
+      if (!is_float) tensor.set(at, low ? min_of(tensor.dtype()) : max_of(tensor.dtype()));
+    }
+  };
+  // 227 * 9 * 128 is just within the bound of F(4, 3), and 228 just beyond it.
+  for (const Index channels : {57, 227, 228}) {
+    for (int pattern = 0; pattern < 9; ++pattern) {
+      Problem problem = cubic_problem({1, 3, 5, is_float ? channels / 20 : channels}, 2);
+      extreme(problem.input, pattern % 3);
+      extreme(problem.weights, pattern / 3);
+      EXPECT_TRUE(compare(problem) || (algorithm() == ConvAlgorithm::winograd4 && channels == 228));
+      if (is_float) continue;
+      problem.geometry.weight_zero_point = 127;
+      problem.geometry.input_zero_point = static_cast<std::int32_t>(max_of(type()));
+      compare(problem);
+    }
+  }
+}
+
+TEST_P(ConvKernels, TakeLongSumsAndFarWindows) {
+  const bool depthwise = algorithm() == ConvAlgorithm::depthwise;
+  const Index far = Index{1} << 24, groups = depthwise ? 2 : 1;
+  const ConvGeometry geometries[] = {
+      {{1, 3, 3, 2}, {{2, 1, far, far, 0}, {2, far, far, far, far}}, 2, groups},
+      {{1, 41, 42, 2}, {{41}, {41}}, 2, groups},
+      {{1, 1, 70'000, 2}, {{1}, {70'000}}, 2, groups}};  // The int8 sum wraps.
+  for (const ConvGeometry& geometry : geometries) {
+    Problem problem(dice, type(), geometry);
+    if (type() != DType::float32) {
+      std::ranges::fill(problem.weights.bytes(), std::byte{0x80});
+      std::ranges::fill(problem.input.bytes(), std::byte{0x80});
+    }
+    if (type() == DType::float32 && problem.weights.size() > 10'000) continue;
+    EXPECT_EQ(compare(problem), winograd_side(algorithm()) == 0);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryPath, ConvKernels, testing::ValuesIn(conv_paths()), conv_path_name);
+
+}  // namespace
+}  // namespace armq::detail::conv_testing
