@@ -61,11 +61,12 @@ ARMQ_INLINE void add_step(typename Dot::Vector (&sums)[Height][Width],
     weights[v] = Dot::weights(packed + v * lanes * Dot::weight_bytes);
   ARMQ_UNROLL
   for (Index r = 0; r < Height; ++r) {
+    Vector inputs = broadcast_bits<Vector>(rows[r] + at);
     ARMQ_UNROLL
     for (Index v = 0; v < Width; ++v) {
-      const Vector inputs = Depthwise ? load_bits<Vector>(rows[r] + at + v * vector_bytes)
-                                      : broadcast_bits<Vector>(rows[r] + at);
+      if constexpr (Depthwise) inputs = load_bits<Vector>(rows[r] + at + v * vector_bytes);
       sums[r][v] = Dot::add(sums[r][v], inputs, weights[v]);
+      simd::pin(sums[r][v]);  // Or GCC does all the products first, and spills them.
     }
   }
 }
@@ -82,6 +83,7 @@ ARMQ_KERNEL void multiply_tiles(const Product<typename Dot::Sum>& product, Index
     ARMQ_UNROLL
     for (Index r = 0; r < Height; ++r, start += product.start.stride) {
       rows[r] = product.inputs + product.pixels[pixel + r];
+      simd::pin(rows[r]);
       ARMQ_UNROLL
       for (Index v = 0; v < Width; ++v) sums[r][v] = simd::load(start + v * lanes);
     }
@@ -94,14 +96,17 @@ ARMQ_KERNEL void multiply_tiles(const Product<typename Dot::Sum>& product, Index
       do {
         add_step<Dot, Depthwise>(sums, rows, at, weights);
         weights += Width * lanes * Dot::weight_bytes;
+        simd::pin(weights);
+        simd::pin(at);
       } while ((at += step) != end);
     } while (++run != product.runs_end);
 
-    const auto sink = product.sink;
+    auto sink = product.sink;
+    sink.rows.data += pixel * sink.rows.stride;
     ARMQ_UNROLL
-    for (Index r = 0; r < Height; ++r) {
+    for (Index r = 0; r < Height; ++r, sink.rows.data += sink.rows.stride) {
       ARMQ_UNROLL
-      for (Index v = 0; v < Width; ++v) sink.put(pixel + r, v * lanes, sums[r][v]);
+      for (Index v = 0; v < Width; ++v) sink.put(0, v * lanes, sums[r][v]);
     }
   }
 }

@@ -59,17 +59,21 @@ ARMQ_INLINE Ints multiply(Ints a, Ints b) { return _mm256_mullo_epi32(a, b); }
 ARMQ_INLINE Ints shift_left(Ints a, Ints counts) { return _mm256_sllv_epi32(a, counts); }
 ARMQ_INLINE Ints shift_right(Ints a, Ints counts) { return _mm256_srav_epi32(a, counts); }
 
+// The sums are updated in assembly: with intrinsics, GCC copies each to another register and back.
 #if defined(__AVXVNNI__)
 ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
-  return _mm256_dpwssd_avx_epi32(sums, a, b);
+  asm("%{vex%} vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+x"(sums.data) : "x"(a.data), "x"(b.data));
+  return sums;
 }
 
 ARMQ_INLINE Ints dot_quads(Ints sums, Ints a, Ints b) {
-  return _mm256_dpbusd_avx_epi32(sums, a, b);
+  asm("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sums.data) : "x"(a.data), "x"(b.data));
+  return sums;
 }
 #else
 ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
-  return sums + Ints(_mm256_madd_epi16(a, b));
+  asm("vpaddd {%1, %0, %0|%0, %0, %1}" : "+x"(sums.data) : "x"(_mm256_madd_epi16(a, b)));
+  return sums;
 }
 
 Ints dot_quads(Ints sums, Ints a, Ints b);

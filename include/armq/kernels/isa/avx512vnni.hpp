@@ -50,9 +50,19 @@ ARMQ_INLINE Ints multiply(Ints a, Ints b) { return _mm512_mullo_epi32(a, b); }
 ARMQ_INLINE Ints shift_left(Ints a, Ints counts) { return _mm512_sllv_epi32(a, counts); }
 ARMQ_INLINE Ints shift_right(Ints a, Ints counts) { return _mm512_srav_epi32(a, counts); }
 
-ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) { return _mm512_dpwssd_epi32(sums, a, b); }
+// xsimd 8.1 would multiply and add apart.
+ARMQ_INLINE Floats fma(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
 
-ARMQ_INLINE Ints dot_quads(Ints sums, Ints a, Ints b) { return _mm512_dpbusd_epi32(sums, a, b); }
+// The sums are updated in assembly: with intrinsics, GCC copies each to another register and back.
+ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
+  asm("vpdpwssd {%2, %1, %0|%0, %1, %2}" : "+v"(sums.data) : "v"(a.data), "v"(b.data));
+  return sums;
+}
+
+ARMQ_INLINE Ints dot_quads(Ints sums, Ints a, Ints b) {
+  asm("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(sums.data) : "v"(a.data), "v"(b.data));
+  return sums;
+}
 
 // Both instructions give their second operand if either is NaN.
 ARMQ_INLINE Floats clamp(Floats values, Floats low, Floats high) {

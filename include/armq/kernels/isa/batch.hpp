@@ -64,6 +64,12 @@ ARMQ_INLINE void pin(Batch<T>& vector) {
 #endif
 }
 
+/// The same for an index or a pointer. It keeps a loop's addressing as it is written.
+template <class T>
+ARMQ_INLINE void pin(T& scalar) {
+  asm volatile("" : "+r"(scalar));
+}
+
 /// Stand-ins for `std::min` and `std::max`, which kernels may not call (see native.hpp).
 constexpr Index min(Index a, Index b) { return a < b ? a : b; }
 constexpr Index max(Index a, Index b) { return a < b ? b : a; }
