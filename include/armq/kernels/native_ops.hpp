@@ -1,14 +1,28 @@
 #pragma once
 
-#include "armq/kernels/isa/native.hpp"
 #include "armq/kernels/op_kernels.hpp"
+#include "armq/kernels/vector/chain.hpp"
+#include "armq/kernels/vector/copy.hpp"
+#include "armq/kernels/vector/matmul.hpp"
+#include "armq/kernels/vector/pool.hpp"
+#include "armq/kernels/vector/reduce.hpp"
+#include "armq/kernels/vector/resize.hpp"
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
 
 /// `Lazy` delays the instantiation of the kernels until the table is used.
 template <class Lazy>
-inline constexpr OpKernels native_op_kernels{};
+inline constexpr OpKernels native_op_kernels{
+    simd::ops::chain<boost::mp11::mp_first<step::mp_list<step::Kinds, Lazy>>>,
+    simd::ops::pool<Lazy>,
+    simd::ops::matmul<Lazy>,
+    simd::ops::reduce<Lazy>,
+    simd::ops::resize<Lazy>,
+    simd::ops::copy<Lazy>,
+    simd::ops::fill<Lazy>,
+    simd::ops::gather<Lazy>,
+    simd::ops::scatter<Lazy>};
 
 }  // namespace ARMQ_ISA_NAMESPACE
 }  // namespace armq::detail

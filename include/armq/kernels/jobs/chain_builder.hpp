@@ -202,9 +202,10 @@ class ChainBuilder : ChainValues {
   constexpr Value rescale(Value x, FixedPoint factor, const RescaleOptions& options) {
     x = rescale_input(x, options);
     StepArguments with = rescale_arguments(options);
-    with.factor = normalized(step::legal(factor), with.rounding);
+    with.factor = step::legal(factor);
     if (is_long(x.dtype)) return rescaled(add_step<step::RescaleLong>(with, x), with, options);
 
+    with.factor = normalized(with.factor, with.rounding);
     const Value centred{0, x.dtype, x.min - with.input_zero_point, x.max - with.input_zero_point};
     switch (scale_form(with.factor, with.rounding, magnitude(centred))) {
       case ScaleForm::high_word:

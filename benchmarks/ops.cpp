@@ -1,0 +1,158 @@
+// Every kernel but convolutions, on each instruction set, in elements read or written a second,
+// whichever are more. For matmul the rate is of multiply-adds.
+
+#include <benchmark/benchmark.h>
+
+#include <random>
+#include <string>
+
+#include "armq/core/text.hpp"
+#include "armq/kernels/dispatch.hpp"
+#include "armq/kernels/jobs/chain_builder.hpp"
+#include "armq/kernels/jobs/copy.hpp"
+#include "armq/kernels/jobs/matmul.hpp"
+#include "armq/kernels/jobs/pool.hpp"
+#include "armq/kernels/jobs/reduce.hpp"
+#include "armq/kernels/jobs/resize.hpp"
+
+namespace armq::detail {
+namespace {
+
+using enum DType;
+
+/// Room for any operand, aligned as in an arena. The bytes are random, and as floats they are
+/// all between -4 and 4.
+struct alignas(64) Operand {
+  std::uint32_t words[1 << 20];
+
+  Operand() {
+    std::mt19937 engine;
+    for (std::uint32_t& word : words)
+      word = static_cast<std::uint32_t>(engine() & 0x81FFFFFF) + 0x3E800000;
+  }
+
+  std::byte* bytes() { return reinterpret_cast<std::byte*>(words); }
+};
+
+template <class Job>
+void measure(const std::string& name, Kernel<Job> OpKernels::*kernel, const Job& job,
+             Index elements) {
+  for (const Isa isa : all_isas) {
+    const KernelTable* table = find_kernels(isa);
+    if (!table || isa == Isa::reference) continue;
+    const auto body = [=](benchmark::State& state) {
+      static Operand first, second, third, output;
+      const std::byte* inputs[] = {first.bytes(), second.bytes(), third.bytes()};
+      for ([[maybe_unused]] const auto round : state)
+        (table->ops.*kernel)(job, inputs, output.bytes(), 0, job.items());
+      state.SetItemsProcessed(state.iterations() * elements);
+    };
+    benchmark::RegisterBenchmark((name + "/" + std::string(name_of(isa))).c_str(), body);
+  }
+}
+
+std::string typed(std::string_view name, DType dtype) {
+  return std::string(concat(name, "_", dtype).view());
+}
+
+using Recipe = ChainValue (*)(ChainBuilder&, ChainValue);
+constexpr Shape activation{1, 28, 28, 32};
+
+void measure_chain(std::string_view name, DType dtype, Recipe recipe,
+                   const Shape& shape = activation) {
+  ChainBuilder chain(shape);
+  measure(typed(name, dtype), &OpKernels::chain,
+          chain.finish(recipe(chain, chain.input(dtype, shape))), element_count(shape));
+}
+
+ChainValue to_int32(ChainBuilder& chain, ChainValue x, double factor) {
+  return chain.rescale(x, FixedPoint::nearest(factor), {.to = int32, .input_zero_point = 3});
+}
+
+ChainValue to_int8(ChainBuilder& chain, ChainValue x) {
+  return chain.rescale(x, FixedPoint::nearest(1e-6), {.output_zero_point = -7});
+}
+
+template <Function F>
+ChainValue function_of(ChainBuilder& chain, ChainValue x) {
+  return chain.function(x, F);
+}
+
+void measure_chains() {
+  using Chain = ChainBuilder&;
+  using Value = ChainValue;
+  const Recipe clamp = [](Chain c, Value x) { return c.clamp(x, 0, 6); };
+  const Recipe table = [](Chain c, Value x) { return c.table(x, c.table_input()); };
+  const Recipe add = [](Chain c, Value x) { return c.add(x, c.input(x.dtype, {1})); };
+  measure_chain("rescale", int32, to_int8);
+  measure_chain("rescale_by_channel", int32, [](Chain c, Value x) {
+    const Value multipliers = c.input(int32, {32});
+    return c.rescale(x, multipliers, c.input(int8, {32}), {});
+  });
+  measure_chain("rescale", int48, [](Chain c, Value x) {
+    return c.rescale(x, {20000, 30}, {.to = int16});
+  });
+  measure_chain("clamp", int8, clamp);
+  measure_chain("clamp", float32, clamp);
+  measure_chain("table", int8, table);
+  measure_chain("table", int16, table);
+  measure_chain("quantize", float32,
+                [](Chain c, Value x) { return c.quantize(x, int8, Quantization::of(int8, 0.03)); });
+  measure_chain("dequantize", int8, [](Chain c, Value x) { return c.dequantize(x, {0.03, 5}); });
+  measure_chain("add", int8, [](Chain c, Value x) {
+    const Value other = to_int32(c, c.input(int8, activation), 0x1.3p18);
+    return c.clamp(to_int8(c, c.add(to_int32(c, x, 0x1p19), other)), -7, 127);
+  });
+  measure_chain("mul_by_channel", int8, [](Chain c, Value x) {
+    return to_int8(c, c.mul(to_int32(c, x, 1), to_int32(c, c.input(int8, {32}), 1)));
+  });
+  measure_chain("add_one_element", float32, add, {1});
+  measure_chain("exp", float32, function_of<Function::exp>);
+  measure_chain("sigmoid", float32, function_of<Function::sigmoid>);
+  measure_chain("tanh", float32, function_of<Function::tanh>);
+  measure_chain("erf", float32, function_of<Function::erf>);
+  measure_chain("sin", float32, function_of<Function::sin>);
+}
+
+void measure_activations(DType dtype) {
+  const auto pool = [dtype](std::string_view name, const Shape& input, WindowAxis axis,
+                            bool average) {
+    measure(typed(name, dtype), &OpKernels::pool,
+            PoolJob::of(dtype, input, {axis, axis}, {average}), element_count(input));
+  };
+  pool("max_pool", {1, 112, 112, 64}, {3, 2, 1, 1, 1}, false);
+  pool("avg_pool", {1, 56, 56, 32}, {2, 2}, true);
+  pool("global_pool", {1, 7, 7, 1280}, {7}, true);
+
+  const auto reduce = [dtype](std::string_view name, Reduction reduction, Index axis) {
+    measure(typed(name, dtype), &OpKernels::reduce,
+            ReduceJob::of(reduction, dtype, {196, 196}, axis), Index{196} * 196);
+  };
+  reduce("sum_outer", Reduction::sum, 0);
+  reduce("max_inner", Reduction::max, 1);
+  reduce("argmax_inner", Reduction::argmax, 1);
+
+  const auto transpose = [dtype](std::string_view name, const Shape& input) {
+    measure(typed(name, dtype), &OpKernels::copy, CopyJob::transpose(dtype, input, {1, 0}),
+            element_count(input));
+  };
+  transpose("image_channels_last", {3, Index{224} * 224});
+  transpose("image_channels_first", {Index{224} * 224, 3});
+  transpose("transpose", {96, 784});
+
+  constexpr ResizeJob::Axis twice{28, 56, 4, 2, -1};
+  for (const bool bilinear : {false, true})
+    measure(typed(bilinear ? "bilinear" : "nearest", dtype), &OpKernels::resize,
+            ResizeJob{dtype, bilinear, 1, 32, twice, twice}, Index{56} * 56 * 32);
+  measure(typed("matmul", dtype), &OpKernels::matmul, MatmulJob{dtype, 1, 192, 256, 192},
+          Index{192} * 256 * 192);
+}
+
+[[maybe_unused]] const bool registered = [] {
+  measure_chains();
+  for (const DType dtype : {int8, int16, float32}) measure_activations(dtype);
+  return true;
+}();
+
+}  // namespace
+}  // namespace armq::detail

@@ -1,0 +1,81 @@
+#include <gtest/gtest.h>
+
+#include "armq/kernels/dispatch.hpp"
+#include "armq/kernels/jobs/chain_builder.hpp"
+#include "tests/kernels/jobs.hpp"
+
+namespace armq::detail::job_testing {
+namespace {
+
+/// Floats of every exponent, dense near zero, and the edges of exp, log and rounding.
+Tensor telling_floats() {
+  std::vector<double> values{0,     INFINITY, NAN, 0.5,          1,     1.5, 2.5, 88.72,
+                             88.73, 87.4,     103, 0x1p23 - 0.5, 0x1p31};
+  Draw draw(1);
+  for (int i = 0; i < 300; ++i) {
+    values.push_back(std::bit_cast<float>(draw.int_between(0, 0x7F7FFFFF)));
+    for (const double reach : {1, 5, 100})
+      values.push_back(draw.int_between(0, 1 << 30) * 0x1p-30 * reach);
+  }
+  for (const double value : std::vector(values)) values.push_back(-value);
+  return {float32, {std::ssize(values)}, values};
+}
+
+/// In units of 2^-23: TOSA's bounds, or tighter ones where TOSA's are loose or it has none.
+double error_bound(Function function, double x, double exact) {
+  using enum Function;
+  const double size = std::max(std::abs(exact), 0x1p-126), reach = std::min(std::abs(x), 200.0);
+  switch (function) {
+    case ceil:
+    case floor:
+    case round: return 0;
+    case exp:
+    case log:
+    case tanh:
+    case elu: return 3 * size;
+    case sigmoid: return std::min(3.0, 2 * (1 + reach)) * size;
+    case erf:
+    case hardswish: return 2.5 * size;
+    case rsqrt: return size;
+    // These lose their relative precision in the tail where they vanish.
+    case silu: return 3 * size + reach * 0x1p-126;
+    case gelu:
+    case gelu_tanh: return 3 * size + reach;
+    case hardsigmoid: return 1;
+    default: return size / 2;
+  }
+}
+
+TEST(ChainFunction, StaysWithinItsErrorBound) {
+  const Tensor input = telling_floats();
+  for (int id = 0; id <= static_cast<int>(Function::softplus); ++id) {
+    const auto function = static_cast<Function>(id);
+    ChainBuilder chain(input.shape());
+    const ChainJob job =
+        chain.finish(chain.function(chain.input(float32, input.shape()), function, 0.375, 0.75));
+    std::vector<Tensor> outputs;
+    const std::vector<const KernelTable*> tables = all_tables();
+    for (const KernelTable* table : tables)
+      outputs.push_back(run(*table, {&OpKernels::chain, job}, {input}, input));
+    for (Index i = 0; i < input.size(); ++i) {
+      const double x = input.real(i), exact = evaluate(function, x, 0.375, 0.75);
+      for (std::size_t path = 0; path < tables.size(); ++path) {
+        const double actual = outputs[path].real(i);
+        if (actual == math::to_float(exact) || (std::isnan(actual) && std::isnan(exact))) continue;
+        ASSERT_LT(std::abs(actual - exact), error_bound(function, x, exact) * 0x1p-23)
+            << name_of(function) << " of " << x << " on " << name_of(tables[path]->isa);
+      }
+    }
+  }
+}
+
+TEST(ChainFunction, RaisesToAPower) {
+  ChainBuilder chain({3});
+  const ChainValue base = chain.input(float32, {3});
+  const ChainJob job = chain.finish(chain.pow(base, chain.constant(float32, 1.5)));
+  EXPECT_TRUE(always_gives({&OpKernels::chain, job}, {Tensor(float32, {3}, {4, 0, -1})},
+                           Tensor(float32, {3}, {8, 0, NAN})));
+}
+
+}  // namespace
+}  // namespace armq::detail::job_testing

@@ -1,0 +1,92 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include "armq/kernels/clamp.hpp"
+#include "armq/kernels/rescale.hpp"
+
+namespace armq {
+namespace {
+
+template <class In, class Out>
+void expect_exact_rescale(DType from, std::int32_t input_zero_point,
+                          std::int32_t output_zero_point) {
+  std::mt19937_64 engine(1);
+  const auto draw = [&](std::int64_t low, std::int64_t high) {
+    return std::uniform_int_distribution(low, high)(engine);
+  };
+  constexpr DType to = detail::dtype_of<Out>;
+  for (int round = 0; round < 24; ++round) {
+    const Shape shape{draw(1, 150), draw(1, 40)};
+    const Index count = round % 2 == 0 ? 1 : shape[1];
+    std::vector<FixedPoint> factors;
+    for (Index i = 0; i < count; ++i)
+      factors.push_back(
+          {static_cast<std::int32_t>(draw(0, sizeof(In) == 8 ? INT16_MAX : INT32_MAX)),
+           static_cast<std::int32_t>(draw(round % 3 == 0 ? 2 : 32, 50))});
+    const Rounding rounding = round % 4 < 2 ? Rounding::single : Rounding::twice;
+
+    std::vector<In> input;
+    std::vector<Out> expected;
+    for (Index i = 0; i < element_count(shape); ++i) {
+      input.push_back(static_cast<In>(draw(detail::min_of(from), detail::max_of(from))));
+      const std::int64_t scaled =
+          detail::apply_scale(std::int64_t{input.back()} - input_zero_point,
+                              factors[static_cast<std::size_t>(i % count)], rounding);
+      expected.push_back(static_cast<Out>(
+          std::clamp(scaled + output_zero_point, detail::min_of(to), detail::max_of(to))));
+    }
+    expected.push_back(77);  // A guard.
+    std::vector<Out> output(expected.size(), 77);
+    ASSERT_TRUE(rescale(View<In>{input.data(), shape},
+                        {factors, rounding, input_zero_point, output_zero_point},
+                        View<Out>{output.data(), shape}));
+    ASSERT_EQ(output, expected) << "round " << round;
+  }
+}
+
+TEST(StandaloneRescale, IsExact) {
+  expect_exact_rescale<std::int32_t, std::int8_t>(DType::int32, 0, -5);
+  expect_exact_rescale<std::int8_t, std::uint8_t>(DType::int8, 127, 128);
+  expect_exact_rescale<std::uint16_t, std::int32_t>(DType::uint16, 32768, 0);
+  expect_exact_rescale<std::int64_t, std::int16_t>(DType::int48, 0, 0);
+}
+
+TEST(StandaloneRescale, NamesWhatIsWrong) {
+  std::int8_t codes[3] = {};
+  const View<std::int8_t> view{codes, {3}};
+  const FixedPoint two[2], one[1], steep[] = {{1, 1}};
+  EXPECT_EQ(rescale(view, {two}, view).error().message(),
+            "rescale: 2 factors for an input of [3]; give one, or one for each position of the "
+            "last axis");
+  EXPECT_FALSE(rescale(view, {steep}, view));
+  EXPECT_FALSE(rescale(view, {.factors = one, .output_zero_point = 128}, view));
+  EXPECT_FALSE(rescale(view, {one}, View<std::int8_t>{codes, {2}}));
+}
+
+TEST(StandaloneClamp, StopsAtTheEndOfItsView) {
+  for (const Index count : {1, 31, 64, 99}) {
+    std::vector<std::int8_t> codes, expected;
+    for (std::int8_t code = -50; code < 50; ++code) {
+      codes.push_back(code);
+      expected.push_back(code + 50 < count ? std::clamp<std::int8_t>(code, -40, 6) : code);
+    }
+    const View<std::int8_t> view{codes.data(), {count}};
+    ASSERT_TRUE(clamp(view, -40, 6, view));
+    EXPECT_EQ(codes, expected);
+  }
+}
+
+TEST(StandaloneClamp, KeepsNan) {
+  float reals[] = {-1, NAN, 9};
+  const View<float> view{reals, {3}};
+  ASSERT_TRUE(clamp(view, 0, 6, view));
+  EXPECT_TRUE(reals[0] == 0 && std::isnan(reals[1]) && reals[2] == 6);
+  EXPECT_EQ(clamp(view, 6, 0, view).error().message(),
+            "clamp: the bounds 6 and 0 are not in order");
+}
+
+}  // namespace
+}  // namespace armq
