@@ -31,16 +31,16 @@ ARMQ_INLINE void store(std::uint16_t* to, Ints values) {
   store(reinterpret_cast<std::int16_t*>(to), (values << 16) >> 16);
 }
 
-/// Copies at most `Limit` bytes, as two overlapping pieces of a fixed size and without a call.
-template <Index Limit>
+/// Copies at most `Limit` bytes, in whole `Unit`s, as two overlapping pieces and without a call.
+template <Index Limit, Index Unit = 1>
 ARMQ_INLINE void copy_few(void* to, const void* from, Index bytes) {
   constexpr Index piece = (Limit + 1) / 2;
   if (bytes >= piece) {
     std::memcpy(to, from, piece);
     std::memcpy(static_cast<char*>(to) + bytes - piece,
                 static_cast<const char*>(from) + bytes - piece, piece);
-  } else if constexpr (Limit > 2) {
-    copy_few<piece>(to, from, bytes);
+  } else if constexpr (Limit > 2 * Unit) {
+    copy_few<piece, Unit>(to, from, bytes);
   }
 }
 

@@ -57,7 +57,7 @@ ARMQ_INLINE Vector load_before(const T* from, const T* end) {
   if (end - from >= width_of<Vector>) [[likely]]
     return load_as<Vector>(from);
   T items[width_of<Vector>] = {};
-  copy_few<sizeof items>(items, from, max(end - from, 0) * Index{sizeof(T)});
+  copy_few<sizeof items, sizeof(T)>(items, from, (end - from) * Index{sizeof(T)});
   return load_as<Vector, T>(items);
 }
 
@@ -67,7 +67,7 @@ ARMQ_INLINE void store_before(T* to, const T* end, Vector values) {
     return store_as(to, values);
   T items[width_of<Vector>];
   store_as(items, values);
-  copy_few<sizeof items>(to, items, max(end - to, 0) * Index{sizeof(T)});
+  copy_few<sizeof items, sizeof(T)>(to, items, (end - to) * Index{sizeof(T)});
 }
 
 /// `memcpy` without the cost of a call for a short run.

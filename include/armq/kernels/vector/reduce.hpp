@@ -54,7 +54,7 @@ ARMQ_INLINE auto fold_row(const Fold& fold, const In* from, Index count) {
   if (count > 0) {
     In tail[std::size_t{width}];
     for (In& item : tail) item = fold.start();
-    copy_few<sizeof tail>(tail, from, count * Index{sizeof(In)});
+    copy_few<sizeof tail, sizeof(In)>(tail, from, count * Index{sizeof(In)});
     parts[1] = fold.add(parts[1], load_as<Vector, In>(tail));
   }
   const Vector whole = fold.add(fold.add(parts[0], parts[1]), fold.add(parts[2], parts[3]));
