@@ -34,6 +34,14 @@ using xsimd::min;
 using xsimd::select;
 using xsimd::to_float;
 
+#if defined(ARMQ_HAS_AVX512VNNI)
+/// xsimd 8.1's own does not compile without optimization, where GCC's intrinsics are macros.
+ARMQ_INLINE Batch<std::int32_t> select(Batch<std::int32_t>::batch_bool_type mask,
+                                       Batch<std::int32_t> a, Batch<std::int32_t> b) {
+  return _mm512_mask_mov_epi32(b, mask.data, a);
+}
+#endif
+
 /// The same bits as lanes of another type.
 template <class To, class From>
 ARMQ_INLINE Batch<To> bits_as(Batch<From> from) {

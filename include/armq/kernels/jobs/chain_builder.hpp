@@ -146,6 +146,7 @@ class ChainBuilder : ChainValues {
 
   /// Also TOSA's EXP, FLOOR, RECIPROCAL and the like.
   constexpr Value function(Value x, Function function, double alpha = 0, double beta = 0) {
+    if (function == Function::power && alpha == 2) return mul(x, x);
     return make<step::Apply>(
         x.dtype,
         {.alpha = math::to_float(alpha), .beta = math::to_float(beta), .function = function}, x);

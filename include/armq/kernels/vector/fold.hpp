@@ -33,14 +33,6 @@ struct Extreme {
   ARMQ_INLINE static Vector finish(Vector extremes) { return extremes; }
 };
 
-/// Calls `use` with the fold for a maximum or a minimum.
-template <class T, bool Largest, class Use>
-ARMQ_INLINE void with_extreme(bool ignore_nan, Use use) {
-  if constexpr (std::is_floating_point_v<T>)
-    if (ignore_nan) return use(Extreme<T, Largest, true>{});
-  use(Extreme<T, Largest>{});
-}
-
 template <class T>
 struct Sum {
   using In = T;
@@ -84,35 +76,23 @@ ARMQ_INLINE auto start_vector() {
   return typename Fold::Vector(static_cast<typename Fold::Vector::value_type>(Fold::start()));
 }
 
-/// Folds `Count` vectors of adjacent channels at a time, as far as those are whole.
-template <Index Count, class Fold, class In, class Out>
-ARMQ_INLINE Index fold_whole(const Fold& fold, const Taps& taps, const In* from, Out* to, Index at,
-                             Index channels) {
-  using Vector = typename Fold::Vector;
-  constexpr Index width = width_of<Vector>;
-  for (; at + Count * width <= channels; at += Count * width) {
-    Vector folded[std::size_t{Count}];
-    ARMQ_UNROLL
-    for (Vector& vector : folded) vector = start_vector<Fold>();
-    taps.for_each([&](Index tap) {
-      ARMQ_UNROLL
-      for (Index i = 0; i < Count; ++i)
-        folded[i] = fold.add(folded[i], load_as<Vector>(from + at + tap + i * width));
-    });
-    ARMQ_UNROLL
-    for (Index i = 0; i < Count; ++i) store_as(to + at + i * width, fold.finish(folded[i]));
-  }
-  return at;
-}
-
 /// Folds the taps of each of `channels` adjacent channels.
 template <class Fold, class In, class Out>
 ARMQ_INLINE void fold_channels(const Fold& fold, const Taps& taps, const In* from, Out* to,
                                Index channels, Ends<In, Out> ends) {
   using Vector = typename Fold::Vector;
-  Index at = fold_whole<4>(fold, taps, from, to, 0, channels);
-  at = fold_whole<2>(fold, taps, from, to, at, channels);
-  for (; at < channels; at += width_of<Vector>) {
+  constexpr Index width = width_of<Vector>;
+  Index at = 0;
+  for (; at + 2 * width <= channels; at += 2 * width) {
+    Vector first = start_vector<Fold>(), second = first;
+    taps.for_each([&](Index tap) {
+      first = fold.add(first, load_as<Vector>(from + at + tap));
+      second = fold.add(second, load_as<Vector>(from + at + tap + width));
+    });
+    store_as(to + at, fold.finish(first));
+    store_as(to + at + width, fold.finish(second));
+  }
+  for (; at < channels; at += width) {
     Vector folded = start_vector<Fold>();
     taps.for_each([&](Index tap) {
       folded = fold.add(folded, load_before<Vector>(from + at + tap, ends.input));

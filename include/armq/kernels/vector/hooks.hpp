@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 #include "armq/kernels/isa/simd.hpp"
@@ -27,6 +28,40 @@ ARMQ_INLINE Floats sqrt(Floats x) {
 
 ARMQ_INLINE Ints to_int(Floats x) {
   return map_items<std::int32_t>([](float item) { return item; }, x);
+}
+#endif
+
+// `at_least` and `at_most` give `x` if either operand is NaN. `gather_pairs` reads, for each lane,
+// the entry at its index and the next one.
+#if defined(ARMQ_HAS_AVX2)
+ARMQ_INLINE Floats at_least(Floats x, Floats low) { return _mm256_max_ps(low, x); }
+ARMQ_INLINE Floats at_most(Floats x, Floats high) { return _mm256_min_ps(high, x); }
+
+ARMQ_INLINE Ints gather_pairs(const std::int16_t* entries, Ints at) {
+  // The gather instruction is slower than this on AMD's processors.
+  std::int32_t index[lanes];
+  store(index, at);
+  const auto pair = [&](Index lane) {
+    std::int32_t word = 0;
+    std::memcpy(&word, entries + index[lane], sizeof word);
+    return word;
+  };
+  return _mm256_setr_epi32(pair(0), pair(1), pair(2), pair(3), pair(4), pair(5), pair(6), pair(7));
+}
+#elif defined(ARMQ_HAS_AVX512VNNI)
+ARMQ_INLINE Floats at_least(Floats x, Floats low) { return _mm512_max_ps(low, x); }
+ARMQ_INLINE Floats at_most(Floats x, Floats high) { return _mm512_min_ps(high, x); }
+
+ARMQ_INLINE Ints gather_pairs(const std::int16_t* entries, Ints at) {
+  return _mm512_i32gather_epi32(static_cast<__m512i>(at), entries, 2);
+}
+#else
+ARMQ_INLINE Floats at_least(Floats x, Floats low) { return select(x < low, low, x); }
+ARMQ_INLINE Floats at_most(Floats x, Floats high) { return select(x > high, high, x); }
+
+ARMQ_INLINE Ints gather_pairs(const std::int16_t* entries, IntLanes at) {
+  return generate(
+      [&](Index i) { return (entries[at.at[i]] & 0xFFFF) | entries[at.at[i] + 1] << 16; });
 }
 #endif
 
@@ -56,6 +91,7 @@ ARMQ_INLINE Packed<T, Count> shuffle(Packed<T, Count> a, Packed<T, Count> b) {
 class ByteTable {
  public:
   ARMQ_INLINE explicit ByteTable(const std::int8_t* entries) {
+    ARMQ_UNROLL
     for (Index i = 0; i < 16; ++i) {
       parts_[i] = repeat(entries + 16 * i);
       if (i % 8 != 0) parts_[i] = parts_[i] ^ repeat(entries + 16 * (i - 1));
@@ -63,7 +99,16 @@ class ByteTable {
   }
 
   ARMQ_INLINE Bytes operator()(Bytes codes) const {
-    return look(parts_, codes ^ Bytes(std::int8_t{INT8_MIN})) ^ look(parts_ + 8, codes);
+    Bytes at = codes & Bytes(std::int8_t{INT8_MAX});
+    Bytes negative = pick(parts_[0], at), positive = pick(parts_[8], at);
+    ARMQ_UNROLL
+    for (Index i = 1; i < 8; ++i) {
+      at = at - Bytes(std::int8_t{16});
+      negative = negative ^ pick(parts_[i], at);
+      positive = positive ^ pick(parts_[8 + i], at);
+      asm("" : "+v"(negative.data), "+v"(positive.data));  // Or GCC regroups the sums, and spills.
+    }
+    return by_sign(codes, negative, positive);
   }
 
  private:
@@ -72,20 +117,16 @@ class ByteTable {
     return _mm256_broadcastsi128_si256(load_128(at));
   }
   ARMQ_INLINE static Bytes pick(Bytes part, Bytes at) { return _mm256_shuffle_epi8(part, at); }
+  ARMQ_INLINE static Bytes by_sign(Bytes of, Bytes negative, Bytes positive) {
+    return _mm256_blendv_epi8(positive, negative, of);
+  }
 #else
   ARMQ_INLINE static Bytes repeat(const void* at) { return _mm512_broadcast_i32x4(load_128(at)); }
   ARMQ_INLINE static Bytes pick(Bytes part, Bytes at) { return _mm512_shuffle_epi8(part, at); }
-#endif
-
-  ARMQ_INLINE static Bytes look(const Bytes* parts, Bytes at) {
-    Bytes found = pick(parts[0], at);
-    ARMQ_UNROLL
-    for (Index i = 1; i < 8; ++i) {
-      at = xsimd::ssub(at, Bytes(std::int8_t{16}));
-      found = found ^ pick(parts[i], at);
-    }
-    return found;
+  ARMQ_INLINE static Bytes by_sign(Bytes of, Bytes negative, Bytes positive) {
+    return _mm512_mask_mov_epi8(positive, _mm512_movepi8_mask(of), negative);
   }
+#endif
 
   Bytes parts_[16];
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "armq/kernels/isa/scale.hpp"
 #include "armq/kernels/jobs/pool.hpp"
@@ -33,30 +34,78 @@ struct RealAverage : Sum<float> {
   ARMQ_INLINE Floats finish(Floats sums) const { return sums / divisor; }
 };
 
-/// `make_fold` gives the fold for a number of inputs, which changes only at the borders.
-template <class T, class MakeFold>
-[[gnu::flatten]] void pool_rows(const PoolJob job, MakeFold make_fold, const std::byte* input,
-                                std::byte* output, Index first, Index last) {
-  const Index row = job.x.inputs * job.channels, plane = job.y.inputs * row;
-  const Index output_row = job.x.outputs * job.channels;
-  const Ends<T, T> ends{elements<T>(input) + job.batches * job.z.inputs * plane,
-                        elements<T>(output) + last * output_row};
-  T* to = elements<T>(output) + first * output_row;
-  Index terms = 1;
-  auto fold = make_fold(terms);
+/// Neighbouring outputs whose windows have the same taps, `step` elements apart in the input.
+template <class T>
+struct Stretch {
+  const T* from;
+  T* to;
+  Index pixels, channels, step;
+  Taps taps;
+};
+
+template <class Fold>
+ARMQ_INLINE Fold make_fold(const PoolJob& job, Index terms) {
+  if constexpr (std::is_empty_v<Fold>)
+    return {};
+  else
+    return {job, terms};
+}
+
+template <class T, class Fold>
+[[gnu::flatten]] void pool_stretch(const PoolJob& job, const Stretch<T>& given, Ends<T, T> ends) {
+  auto [from, to, pixels, channels, step, taps] = given;
+  const auto fold = make_fold<Fold>(job, taps.z.count * taps.y.count * taps.x.count);
+  if (step == channels) {  // To a fold, adjacent pixels are only more channels.
+    channels *= pixels;
+    pixels = 1;
+  }
+  for (Index pixel = 0; pixel < pixels; ++pixel)
+    fold_channels(fold, taps, from + pixel * step, to + pixel * channels, channels, ends);
+}
+
+template <class T>
+using PoolStretch = void (*)(const PoolJob&, const Stretch<T>&, Ends<T, T>);
+
+template <class T>
+PoolStretch<T> choose_pool(const PoolJob& job) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (job.options.average) return pool_stretch<T, RealAverage>;
+    if (job.options.ignore_nan) return pool_stretch<T, Extreme<T, true, true>>;
+  } else if (job.options.average) {
+    // The raised form needs two spare bits in a sum.
+    const auto most = [](const PoolJob::Axis& axis) { return min(axis.window.size, axis.inputs); };
+    return most(job.z) * most(job.y) * most(job.x) < 1 << (29 - 8 * sizeof(T))
+               ? pool_stretch<T, Average<T, ScaleForm::raised>>
+               : pool_stretch<T, Average<T, ScaleForm::full>>;
+  }
+  return pool_stretch<T, Extreme<T, true>>;
+}
+
+template <class T>
+void pool_rows(const PoolJob& job, const T* input, T* output, Index first, Index last) {
+  const PoolStretch<T> pool_one = choose_pool<T>(job);
+  const WindowAxis& window = job.x.window;
+  const Index channels = job.channels, row = job.x.inputs * channels, plane = job.y.inputs * row;
+  const Ends<T, T> ends{input + job.batches * job.z.inputs * plane,
+                        output + last * job.x.outputs * channels};
+  // The outputs before this one have no padding at their end.
+  const Index room = job.x.inputs + window.before - (window.size - 1) * window.dilation;
+  const Index unpadded = min(Block::count_in(room, window.stride), job.x.outputs);
 
   const Index extents[] = {job.batches, job.z.outputs, job.y.outputs};
   for (Odometer at(extents, 3, first); first < last; ++first, at.advance()) {
     const Block z = job.z.taps(at[1]), y = job.y.taps(at[2]);
-    const T* from = elements<T>(input) + (at[0] * job.z.inputs + z.first) * plane + y.first * row;
-    for (Index column = 0; column < job.x.outputs; ++column, to += job.channels) {
+    const T* from = input + (at[0] * job.z.inputs + z.first) * plane + y.first * row;
+    for (Index column = 0, pixels = 0; column < job.x.outputs; column += pixels) {
       const Block x = job.x.taps(column);
-      if (terms != z.count * y.count * x.count)
-        fold = make_fold(terms = z.count * y.count * x.count);
+      pixels = x.count == window.size ? unpadded - column : 1;
       const Taps taps{{z.count, job.z.window.dilation * plane},
                       {y.count, job.y.window.dilation * row},
-                      {x.count, job.x.window.dilation * job.channels}};
-      fold_channels(fold, taps, from + x.first * job.channels, to, job.channels, ends);
+                      {x.count, window.dilation * channels}};
+      T* to = output + (first * job.x.outputs + column) * channels;
+      pool_one(job,
+               {from + x.first * channels, to, pixels, channels, window.stride * channels, taps},
+               ends);
     }
   }
 }
@@ -65,24 +114,7 @@ template <class Lazy>
 void pool(const PoolJob& job, const std::byte* const* inputs, std::byte* output, Index first,
           Index last) {
   with_activation(job.dtype, [&]<class T>(T) {
-    const auto run = [&](auto make_fold) {
-      pool_rows<T>(job, make_fold, *inputs, output, first, last);
-    };
-    if (!job.options.average)
-      return with_extreme<T, true>(job.options.ignore_nan,
-                                   [&](auto fold) { run([fold](Index) { return fold; }); });
-    if constexpr (std::is_floating_point_v<T>) {
-      run([&job](Index terms) { return RealAverage(job, terms); });
-    } else {
-      // The raised form needs two spare bits in a sum.
-      const Index most = min(job.z.window.size, job.z.inputs) *
-                         min(job.y.window.size, job.y.inputs) *
-                         min(job.x.window.size, job.x.inputs);
-      if (most < 1 << (29 - 8 * sizeof(T)))
-        run([&job](Index terms) { return Average<T, ScaleForm::raised>(job, terms); });
-      else
-        run([&job](Index terms) { return Average<T, ScaleForm::full>(job, terms); });
-    }
+    pool_rows(job, elements<T>(*inputs), elements<T>(output), first, last);
   });
 }
 

@@ -3,7 +3,6 @@
 // Functions of floats, within TOSA's error bounds over the whole range of float.
 
 #include <cstdint>
-#include <type_traits>
 
 #include "armq/kernels/vector/hooks.hpp"
 
@@ -37,24 +36,24 @@ ARMQ_INLINE Floats floor(Floats x) {
 ARMQ_INLINE Floats negated(Floats x) { return bits_as<float>(bits_of(x) ^ Ints(INT32_MIN)); }
 
 /// TOSA's maximum and minimum. NaN wins, unless it is ignored.
-template <class Vector>
-ARMQ_INLINE Vector larger(Vector a, Vector b, bool ignore_nan) {
-  if constexpr (std::is_same_v<Vector, Floats>) {
-    const Floats tested = ignore_nan ? b : a;
-    return select(tested == tested, select(a >= b, a, b), a);
-  } else {
-    return max(a, b);
-  }
+ARMQ_INLINE Floats larger(Floats a, Floats b, bool ignore_nan) {
+  const Floats tested = ignore_nan ? a : b;
+  return select(tested == tested, at_least(a, b), b);
 }
 
-template <class Vector>
-ARMQ_INLINE Vector smaller(Vector a, Vector b, bool ignore_nan) {
-  if constexpr (std::is_same_v<Vector, Floats>) {
-    const Floats tested = ignore_nan ? b : a;
-    return select(tested == tested, select(a < b, a, b), a);
-  } else {
-    return min(a, b);
-  }
+ARMQ_INLINE Floats smaller(Floats a, Floats b, bool ignore_nan) {
+  const Floats tested = ignore_nan ? a : b;
+  return select(tested == tested, at_most(a, b), b);
+}
+
+template <class Integers>
+ARMQ_INLINE Integers larger(Integers a, Integers b, bool) {
+  return max(a, b);
+}
+
+template <class Integers>
+ARMQ_INLINE Integers smaller(Integers a, Integers b, bool) {
+  return min(a, b);
 }
 
 /// Coefficients from the constant up.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "armq/kernels/jobs/reduce.hpp"
 #include "armq/kernels/vector/fold.hpp"
@@ -134,6 +135,14 @@ template <class Fold>
         for (Index at = 0; at < columns; at += lanes)
           store_before(to + at, ends.output, argmax_columns(job, from + at, ends.input));
       });
+}
+
+/// Calls `use` with the fold for a maximum or a minimum.
+template <class T, bool Largest, class Use>
+ARMQ_INLINE void with_extreme(bool ignore_nan, Use use) {
+  if constexpr (std::is_floating_point_v<T>)
+    if (ignore_nan) return use(Extreme<T, Largest, true>{});
+  use(Extreme<T, Largest>{});
 }
 
 template <class Lazy>

@@ -4,6 +4,7 @@
 // constants, once for a tile, and returns the function of its operands.
 
 #include <cstdint>
+#include <type_traits>
 
 #include "armq/kernels/isa/scale.hpp"
 #include "armq/kernels/reference/steps.hpp"
@@ -129,7 +130,7 @@ ARMQ_INLINE auto vector_form(step::Clamp<T>, Arguments with) {
 
 ARMQ_INLINE auto vector_form(step::ClampReal, Arguments with) {
   return [low = Floats(with.alpha), high = Floats(with.beta), ignore = with.ignore_nan](Floats x) {
-    return smaller(larger(x, low, ignore), high, false);
+    return clamp(ignore ? select(x == x, x, low) : x, low, high);
   };
 }
 
@@ -199,15 +200,9 @@ ARMQ_INLINE ByteTable table_form(step::Look, const std::byte* entries) {
 }
 
 ARMQ_INLINE auto table_form(step::Interpolate, const std::byte* entries) {
-  // One load brings an entry and the next, and one dot weighs them.
   return [middle = elements<std::int16_t>(entries) + 256](Ints x) {
-    std::int32_t items[lanes];
-    store(items, x >> 7);
-    ARMQ_UNROLL
-    for (std::int32_t& item : items) std::memcpy(&item, middle + item, sizeof item);
-    const Ints fraction = x & Ints(127);
-    return dot_pairs(Ints(0), Ints::load_unaligned(items),
-                     (Ints(128) - fraction) | (fraction << 16));
+    const Ints fraction = x & Ints(127), weights = (Ints(128) - fraction) | (fraction << 16);
+    return dot_pairs(Ints(0), gather_pairs(middle, x >> 7), weights);
   };
 }
 
