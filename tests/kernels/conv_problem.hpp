@@ -168,7 +168,8 @@ inline ConvGeometry random_geometry(Dice& dice, ConvAlgorithm algorithm, Index m
     const bool pointwise = algorithm == ConvAlgorithm::direct && dice.one_in(5);
     for (Index left = dice.between(1, 3); left > 0; --left) {
       WindowAxis axis = pointwise ? WindowAxis{} : random_axis(dice);
-      if (winograd_side(algorithm) != 0 && left <= 2) axis = {3, 1, 1, axis.before, axis.after};
+      if (winograd_side(algorithm) != 0 && left <= 2)
+        axis = {dice.one_in(4) ? dice.between(4, 7) : 3, 1, 1, axis.before, axis.after};
       geometry.window.push_back(axis);
       geometry.input.push_back(dice.between(1, dice.one_in(8) ? 300 : 12));
     }
@@ -202,6 +203,7 @@ inline FixedPoint random_factor(Dice& dice, double typical, int bits) {
 inline OutputRange random_range(Dice& dice, DType type) {
   OutputRange range;
   if (type == DType::int8 || type == DType::int16) range.zero_point = dice.code(type) / 2;
+  if (type == DType::int8 && dice.one_in(4)) range.zero_point = INT8_MIN;
   if (dice.one_in(2)) range = {range.zero_point, range.zero_point, INT32_MAX, 0.0F};
   if (dice.one_in(4))
     range = {range.zero_point, range.zero_point - 9, range.zero_point + 40, -1, 2};

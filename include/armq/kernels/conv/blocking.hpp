@@ -34,6 +34,8 @@ constexpr Index weight_positions(const ConvPlan& plan) {
   return side == 0 ? 1 : (side + 2) * (side + 2);
 }
 
+constexpr Index patch_count(const ConvPlan& plan) { return plan.patches[0] * plan.patches[1]; }
+
 /// The staged bytes from one step of a sum to the next.
 constexpr Index step_bytes(const ConvPlan& plan) {
   if (plan.kernel.algorithm != ConvAlgorithm::depthwise) return 4;
@@ -44,6 +46,7 @@ namespace blocking {
 
 /// Budgets that suit 32 KB of first-level and 512 KB of second-level cache, or more.
 inline constexpr Index staged_budget = 96 << 10;
+inline constexpr Index depthwise_budget = 96 << 10;
 inline constexpr Index transformed_budget = 256 << 10;
 inline constexpr Index segment_budget = 64 << 10;
 inline constexpr Index sums_budget = 6 << 10;
@@ -155,7 +158,8 @@ constexpr void fit_depthwise(ConvPlan& plan) {
   height.dilation *= depth;
   plan.group_outputs *= plan.groups;
   plan.groups = 1;
-  choose_block(plan, 1024, [&] { return block_slots(plan) <= staged_budget / step_bytes(plan); });
+  choose_block(plan, 1024,
+               [&] { return block_slots(plan) <= depthwise_budget / step_bytes(plan); });
   set_staged_strides(plan, step_bytes(plan));
   set_rows(plan, depth);
 }
@@ -163,6 +167,8 @@ constexpr void fit_depthwise(ConvPlan& plan) {
 /// Returns the bytes of one position's transformed inputs.
 constexpr Index set_transformed_strides(ConvPlan& plan) {
   Index bytes = round_up(plan.input_channels * 4 / depth_of(plan.kernel.dot), 32);
+  plan.patch_bytes = bytes;
+  bytes *= patch_count(plan);
   for (Index at = conv_axes - 1; at >= 0; --at) {
     plan.axes[at].transformed_bytes = bytes;
     bytes *= at >= 2 ? plan.axes[at].block : staged_slots(plan.axes[at]);
@@ -170,12 +176,14 @@ constexpr Index set_transformed_strides(ConvPlan& plan) {
   return bytes;
 }
 
-/// Height and width count tiles. The taps of the depth axis are summed directly.
+/// Height and width count tiles. The sum runs over the taps of the depth axis and the patches.
 constexpr void fit_winograd(ConvPlan& plan) {
   const Index side = winograd_side(plan.kernel.algorithm), depth = depth_of(plan.kernel.dot);
-  for (ConvAxis& axis : std::span(plan.axes).last(2)) {
+  for (const Index at : {0, 1}) {
+    ConvAxis& axis = plan.axes[2 + at];
+    plan.patches[at] = ceil_div(axis.size, 3);
     axis.outputs = ceil_div(axis.outputs, side);
-    axis.size = side + 2;
+    axis.size = side + 3 * plan.patches[at] - 1;
     axis.stride = side;
   }
   const Index positions = weight_positions(plan) * winograd_parts(plan);
@@ -186,7 +194,7 @@ constexpr void fit_winograd(ConvPlan& plan) {
   set_staged_strides(plan, plan.input_channels * 4 / depth);
   // An odd number of cache lines keeps the positions in different sets, and leaves room to overrun.
   plan.position_bytes = round_up(set_transformed_strides(plan), 128) + 64;
-  plan.sum.rows = plan.axes[1].size;
+  plan.sum.rows = plan.axes[1].size * patch_count(plan);
   plan.sum.row_steps = ceil_div(plan.input_channels, depth);
 }
 
@@ -210,6 +218,8 @@ constexpr void fit_kernel(ConvPlan& plan) {
     case ConvAlgorithm::depthwise: blocking::fit_depthwise(plan); break;
     default: blocking::fit_winograd(plan);
   }
+  if (algorithm == ConvAlgorithm::direct && block_outputs(plan) == 1)
+    plan.panel = isa.lanes * single_row_vectors;
   plan.panel = std::min(plan.panel, round_up(plan.group_outputs, isa.lanes));
   plan.items = block_count(plan) * plan.groups * ceil_div(plan.group_outputs, plan.panel);
 

@@ -54,6 +54,8 @@ constexpr ConvPlan plain_plan(const ConvLayer& layer, Isa isa) {
   plan.input_zero_point = geometry.input_zero_point;
   plan.weight_zero_point = geometry.weight_zero_point;
   set_axes(plan, layer);
+  plan.window[0] = plan.axes[2].size;
+  plan.window[1] = plan.axes[3].size;
 
   const DType type = output_type(layer);
   plan.epilogue = {.output_type = type,
@@ -103,6 +105,10 @@ constexpr void simplify_epilogue(ConvEpilogue& epilogue, const ConvLayer& layer,
     lenient = std::max(lenient, scale_form(factor, Rounding::single, magnitude));
   }
   epilogue.form = relu && lenient == ScaleForm::high_word ? lenient : strict;
+  const DType type = epilogue.output_type;
+  epilogue.clamps = epilogue.form != ScaleForm::high_word || epilogue.adds_residual ||
+                    type == DType::int32 || epilogue.range.min != min_of(type) ||
+                    epilogue.range.max != max_of(type);
 }
 
 /// Shortens the segments of a wide sum until none can overflow.

@@ -9,7 +9,7 @@
 namespace armq::detail {
 
 constexpr bool suits_winograd(const ConvAxis& axis) {
-  return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
+  return axis.size >= 3 && axis.size <= 9 && axis.stride == 1 && axis.dilation == 1;
 }
 
 /// `plan` has its layer's plain axes.
@@ -58,8 +58,8 @@ constexpr double estimate_cycles(const ConvPlan& plan) {
       plan.staged ? blocks * real(blocking::block_slots(plan)) * slot_vectors * 3 : 0;
   if (positions > 1) {
     const double planes = real(staged_slots(plan.axes[1])) / real(plan.axes[1].block);
-    operations +=
-        outputs * positions * (positions > 16 ? 9 : 6) * (planes * slot_vectors + vectors);
+    operations += outputs * positions * (positions > 16 ? 9 : 6) *
+                  (planes * real(patch_count(plan)) * slot_vectors + vectors);
   }
 
   // Weights come from the outer cache, or from memory if they would crowd the other layers out.

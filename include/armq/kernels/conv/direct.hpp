@@ -32,8 +32,10 @@ void sum_chunk(const Job& job, const Block& block, const Panel& panel, const std
     const Index end = simd::min(run + sum.segment_runs, run_count);
     multiply<Dot, Depthwise>(
         {inputs, job.packed<std::int32_t>(plan.packed.pixels) + first, runs + run, runs + end,
-         weights + runs[run].first_step * panel.vectors * lanes * Dot::weight_bytes, start,
-         end == run_count ? finisher.sink() : Sink<Sum>{buffer}},
+         weights + runs[run].first_step * panel.vectors * lanes * Dot::weight_bytes,
+         (end == run_count ? sum.rows * sum.row_steps : runs[end].first_step) -
+             runs[run].first_step,
+         start, end == run_count ? finisher.sink() : Sink<Sum>{buffer}},
         count, panel.vectors);
   };
 

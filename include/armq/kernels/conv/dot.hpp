@@ -73,7 +73,7 @@ struct Dot<DotKind::pairs> {
   }
   template <class Input>
   ARMQ_INLINE static Ints join(const Input* const (&rows)[2], Index at) {
-    return (simd::load(rows[0] + at) & Ints(0xFFFF)) | (simd::load(rows[1] + at) << 16);
+    return simd::interleave(rows[0] + at, rows[1] + at);
   }
   ARMQ_INLINE static Ints weights(const std::byte* from) { return load_bits<Ints>(from); }
   ARMQ_INLINE static Ints add(Ints sums, Ints inputs, Ints weights) {
@@ -102,10 +102,7 @@ struct Dot<DotKind::quads> {
     return load_bits<Ints>(from) ^ Ints(sign_bits);
   }
   ARMQ_INLINE static Ints join(const std::int8_t* const (&rows)[4], Index at) {
-    const auto row = [&](int i) {
-      return simd::load(reinterpret_cast<const std::uint8_t*>(rows[i] + at));
-    };
-    return (row(0) | (row(1) << 8) | (row(2) << 16) | (row(3) << 24)) ^ Ints(sign_bits);
+    return simd::interleave(rows, at) ^ Ints(sign_bits);
   }
   ARMQ_INLINE static Ints weights(const std::byte* from) { return load_bits<Ints>(from); }
   ARMQ_INLINE static Ints add(Ints sums, Ints inputs, Ints weights) {

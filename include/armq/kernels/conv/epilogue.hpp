@@ -67,18 +67,22 @@ ARMQ_KERNEL void copy_sums(const Line& line, Rows<Sum> sums) {
   });
 }
 
-template <ScaleForm Form, class Sum, class Code>
+template <ScaleForm Form, bool Clamps = true, class Sum, class Code>
 ARMQ_KERNEL void rescale_sums(const Line& line, Rows<Sum> sums, Rows<Code> to) {
   const ConvPlan& plan = line.job.plan;
   const OutputRange& range = plan.epilogue.range;
   const simd::CodeRange to_code(range.zero_point, range.min, range.max);
+  const Ints zero_point(range.zero_point);
   const auto* multipliers = line.job.packed<std::int32_t>(plan.packed.multipliers);
   const auto* shifts = line.job.packed<std::int32_t>(plan.packed.shifts);
   store_columns(line, to, [&](Index at, Index) {
     const simd::Scale<Form> scale(simd::load(multipliers + line.panel.padded + at),
                                   simd::load(shifts + line.panel.padded + at),
                                   plan.epilogue.rounding);
-    return [=](Index pixel) { return to_code(scale(load_at(sums, pixel, at))); };
+    return [=](Index pixel) {
+      const Ints scaled = scale(load_at(sums, pixel, at));
+      return Clamps ? to_code(scaled) : scaled + zero_point;
+    };
   });
 }
 
@@ -86,6 +90,9 @@ template <class Sum, class Code>
 void rescale(const Line& line, Rows<Sum> sums, Rows<Code> to) {
   if constexpr (sizeof(Sum) == 4) {
     const ScaleForm form = line.job.plan.epilogue.form;
+    if constexpr (sizeof(Code) < 4)
+      if (!line.job.plan.epilogue.clamps)
+        return rescale_sums<ScaleForm::high_word, false>(line, sums, to);
     if (form == ScaleForm::high_word) return rescale_sums<ScaleForm::high_word>(line, sums, to);
     if (form == ScaleForm::raised) return rescale_sums<ScaleForm::raised>(line, sums, to);
   }

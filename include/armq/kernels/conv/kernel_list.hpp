@@ -42,8 +42,12 @@ constexpr Index panel_vectors(const IsaDescription& isa, bool depthwise) {
   return depthwise && isa.tile.vectors * isa.lanes > 16 ? 16 / isa.lanes : isa.tile.vectors;
 }
 
+/// The vectors of a panel for a single pixel, as in a product of a matrix and a vector.
+inline constexpr Index single_row_vectors = 8;
+
 /// A narrow tile has more rows, up to the pointers that general registers can hold.
 constexpr Index tile_rows(const IsaDescription& isa, Index vectors) {
+  if (vectors > isa.tile.vectors) return 1;
   const Index rows = isa.tile.rows * isa.tile.vectors / vectors;
   return rows < 8 ? rows : 8;
 }

@@ -42,20 +42,35 @@ constexpr void pack_steps(const ConvLayer& layer, const ConvPlan& plan, std::byt
   });
 }
 
+/// The taps of the window that make up one row of Winograd's sum. Negative ones lie outside it.
+constexpr std::array<Index, 9> patch_taps(const ConvPlan& plan, Index row) {
+  const auto [height, width] = plan.window;
+  const Index plane = row / patch_count(plan), patch = row % patch_count(plan);
+  std::array<Index, 9> taps{};
+  for (Index at = 0; at < 9; ++at) {
+    const Index y = patch / plan.patches[1] * 3 + at / 3, x = patch % plan.patches[1] * 3 + at % 3;
+    taps.data()[at] = y < height && x < width ? (plane * height + y) * width + x : -1;
+  }
+  return taps;
+}
+
 /// The layout is `[panel][position][step][lane][depth]`.
 template <class Packed, class Value, Index Depth, Index M>
 constexpr void pack_winograd(const ConvLayer& layer, const ConvPlan& plan, std::byte* to) {
   using Form = WinogradForm<M, Value>;
   constexpr Index points = Form::points;
-  const Index inputs = plan.input_channels, planes = plan.sum.rows;
-  const Index row = plan.sum.row_steps * Depth, products = planes * row;
+  const Index inputs = plan.input_channels, rows = plan.sum.rows;
+  const Index row_products = plan.sum.row_steps * Depth, products = rows * row_products;
   for_each_channel(plan, [&](Index channel, Index first, Index lane, Index width) {
     const ConvFilter<Value> filter(layer, channel);
-    for (Index plane = 0; plane < planes; ++plane) {
+    for (Index row = 0; row < rows; ++row) {
+      const std::array<Index, 9> taps = patch_taps(plan, row);
       for (Index input = 0; input < inputs; ++input) {
-        const auto tap = [&](Index at) { return filter[(plane * 9 + at) * inputs + input]; };
+        const auto tap = [&](Index at) {
+          return taps.data()[at] < 0 ? 0 : filter[taps.data()[at] * inputs + input];
+        };
         const Index start = first * points * points * products + lane * Depth + input % Depth +
-                            (plane * row + input - input % Depth) * width;
+                            (row * row_products + input - input % Depth) * width;
         Value columns[3][points], values[points];
         for (Index x = 0; x < 3; ++x)
           Form::transform_filter(tap(x), tap(3 + x), tap(6 + x), columns[x]);
@@ -142,6 +157,10 @@ constexpr void pack_offsets(const ConvPlan& plan, std::byte* packed) {
     row_bytes.push_back(slot * axis.tap_step);
   }
   if (blocking::taps_in_row(plan) > 1) rows.back() = 1;
+  if (weight_positions(plan) > 1) {
+    rows.back() = patch_count(plan);
+    row_bytes.back() = plan.patch_bytes;
+  }
   for (Index at = 0; at < element_count(outputs); ++at)
     write_element(packed + plan.packed.pixels, at, offset_in(at, outputs, output_bytes));
 

@@ -55,6 +55,7 @@ struct ConvEpilogue {
   DType output_type = DType::float32;
   bool wide = false;  ///< The sums need 64 bits.
   bool rescales = false, adds_residual = false, has_table = false;
+  bool clamps = true;  ///< Otherwise the saturation of the store is enough.
   Rounding rounding = Rounding::single;
   ScaleForm form = ScaleForm::full, residual_form = ScaleForm::full;
   OutputRange range = {};
@@ -81,7 +82,9 @@ struct ConvPlan {
   Index chunk = 1;                      ///< The pixels whose sums are held at once.
   std::int32_t input_zero_point = 0, weight_zero_point = 0;
   ConvSum sum = {};
-  Index position_bytes = 0;  ///< Between the transformed inputs of Winograd's positions.
+  Index patches[2] = {1, 1};  ///< Winograd cuts a larger window into patches of 3x3.
+  Index window[2] = {1, 1};   ///< The height and width of the weights.
+  Index patch_bytes = 0, position_bytes = 0;  ///< The strides of these in the transformed input.
 
   Index output_extents[conv_axes] = {}, output_strides[conv_axes] = {};
   bool even_output = true;  ///< One stride leads from each output pixel to the next.

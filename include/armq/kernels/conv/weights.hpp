@@ -111,14 +111,14 @@ constexpr WeightBounds bound_weights(const ConvLayer& layer) {
 class WeightOrder {
  public:
   constexpr WeightOrder(const ConvPlan& plan, Index filter_size)
-      : plan_(plan), size_(filter_size), row_size_(filter_size / plan.sum.rows) {}
+      : plan_(plan), row_size_(filter_size / plan.sum.rows) {}
 
   /// For product `at` of a row of the sum. Negative if that only fills up a step.
   constexpr Index operator()(Index row, Index at) const {
     if (plan_.kernel.algorithm == ConvAlgorithm::direct)
       return at < row_size_ ? row * row_size_ + at : -1;
     const Index depth = depth_of(plan_.kernel.dot), joined_rows = plan_.axes[2].size;
-    const Index width = plan_.axes[3].size, height = size_ / (plan_.axes[1].size * width);
+    const auto [height, width] = plan_.window;
     const Index step = row * plan_.sum.row_steps + at / depth;
     const Index y = step / width % joined_rows * depth + at % depth;
     return y < height ? (step / width / joined_rows * height + y) * width + step % width : -1;
@@ -126,7 +126,7 @@ class WeightOrder {
 
  private:
   const ConvPlan& plan_;
-  Index size_, row_size_;
+  Index row_size_;
 };
 
 /// The step at which a run starts.

@@ -2,7 +2,8 @@
 
 // Winograd's convolution for 3x3 windows. A block's tiles of input are transformed once. For each
 // panel, each position of the tile is then one matrix product, and the products are transformed
-// back. In 3D the taps of the depth axis are further runs of those products.
+// back. A larger window is cut into patches of 3x3; those, and in 3D the taps of the depth axis,
+// are further runs of the same products.
 //
 // Transformed inputs must fit int16, so an int16 input `256 * high + low + 128` goes through as its
 // two int8 parts. That still halves the products of the direct convolution.
@@ -54,25 +55,37 @@ class Winograd {
       return Part == 0 ? (inputs & Shorts(255)) - Shorts(128) : inputs >> 8;
   }
 
-  /// Transforms a row of tiles. Writing in order lets a last vector run into the next tile.
+  /// Transforms all the channels of a patch. The last vector may run into the next patch.
   template <Index Part>
-  ARMQ_KERNEL static void transform_row(const ConvPlan& plan, const std::byte* from, std::byte* to,
-                                        Index tiles) {
+  ARMQ_KERNEL static void transform_patch(const ConvPlan& plan, const std::byte* from,
+                                          std::byte* to) {
     const Index row_bytes = plan.axes[2].staged_bytes, slot_bytes = plan.axes[3].staged_bytes;
-    const Index tile_bytes = plan.axes[3].transformed_bytes, position_bytes = plan.position_bytes;
-    to += Part * positions * position_bytes;
-    for (Index tile = 0; tile < tiles; ++tile, from += M * slot_bytes, to += tile_bytes) {
-      for (Index at = 0; at < slot_bytes; at += vector_bytes) {
-        std::byte* next = to + at;
-        transform_tile<Inputs, points, points>(
-            [](const auto& in, auto& out) { transform_inputs<Form>(in, out); },
-            [&](Index y, Index x) {
-              return part_of<Part>(load_bits<Inputs>(from + at + x * slot_bytes + y * row_bytes));
-            },
-            [&](Index y, Index x, Inputs value) {
-              if (y + x > 0) next += position_bytes;
-              store_bits(next, value);
-            });
+    const Index position_bytes = plan.position_bytes;
+    for (Index at = 0; at < slot_bytes; at += vector_bytes) {
+      const std::byte* column = from + at;
+      std::byte* next = to + Part * positions * position_bytes + at;
+      transform_tile<Inputs, points, points, transform_inputs<Form, Inputs>>(
+          [&](Index y, Index x) {
+            if (y == 0 && x > 0) simd::pin(column += slot_bytes);
+            return part_of<Part>(load_bits<Inputs>(column + y * row_bytes));
+          },
+          [&](Index y, Index x, Inputs value) {
+            if (y + x > 0) simd::pin(next += position_bytes);
+            store_bits(next, value);
+          });
+    }
+  }
+
+  static void transform_row(const ConvPlan& plan, const std::byte* from, std::byte* to,
+                            Index tiles) {
+    const Index row_bytes = plan.axes[2].staged_bytes, slot_bytes = plan.axes[3].staged_bytes;
+    for (Index tile = 0; tile < tiles; ++tile) {
+      for (Index y = 0; y < plan.patches[0]; ++y) {
+        for (Index x = 0; x < plan.patches[1]; ++x, to += plan.patch_bytes) {
+          const std::byte* patch = from + 3 * y * row_bytes + (M * tile + 3 * x) * slot_bytes;
+          transform_patch<0>(plan, patch, to);
+          if constexpr (parts == 2) transform_patch<1>(plan, patch, to);
+        }
       }
     }
   }
@@ -89,11 +102,15 @@ class Winograd {
           std::byte* to =
               job.scratch(plan.scratch.transformed + n * axes[0].transformed_bytes +
                           z * axes[1].transformed_bytes + y * axes[2].transformed_bytes);
-          transform_row<0>(plan, from, to, block.extent[3]);
-          if constexpr (parts == 2) transform_row<1>(plan, from, to, block.extent[3]);
+          transform_row(plan, from, to, block.extent[3]);
         }
       }
     }
+  }
+
+  /// Products are kept column by column, which is how they are read back.
+  static Index transposed(Index at) {
+    return at - at % positions + at % points * points + at % positions / points;
   }
 
   static void multiply_positions(const Job& job, const Block& block, const Panel& panel) {
@@ -110,8 +127,10 @@ class Winograd {
                        runs,
                        runs + plan.sum.rows,
                        weights + position * width * lane_bytes,
+                       plan.sum.rows * plan.sum.row_steps,
                        {zero_sums<Sum>, 0},
-                       {{job.scratch<Sum>(plan.scratch.products) + at * width, tile_rows * width}}},
+                       {{job.scratch<Sum>(plan.scratch.products) + transposed(at) * width,
+                         tile_rows * width}}},
                       block.count, panel.vectors);
       }
     }
@@ -122,22 +141,40 @@ class Winograd {
     Index height, width;
   };
 
-  /// Gives `sink` the sums `start + (transformed products << shift)` of a strip.
-  ARMQ_KERNEL static void transform_back(const Sum* products, Strip strip, Index vectors,
-                                         Rows<const Sum> start, int shift, Sink<Sum> sink) {
+  /// Gives `sink` the sums `start + (transformed products << shift)` for one vector of channels of
+  /// a tile. The strip may end after fewer rows or `columns`.
+  ARMQ_INLINE static void transform_back(const Sum* products, Index width, Strip strip,
+                                         Index columns, Rows<const Sum> start, int shift,
+                                         Sink<Sum> sink) {
+    const Sums bias = simd::load(start.data);
+    const Index next_row = strip.width - (M - 1);
+    transform_tile<Sums, points, M, transform_products<Form, Sums>>(
+        [&](Index y, Index x) {
+          if (y + x > 0) simd::pin(products += width);
+          return simd::load(products);
+        },
+        [&](Index y, Index x, Sums sums) {
+          if (y >= strip.height) return;
+          if (y + x > 0) simd::pin(sink.rows.data += (x == 0 ? next_row : 1) * sink.rows.stride);
+          if (x >= columns) return;
+          sums = without_gain<Form>(sums);
+          if constexpr (parts == 2)
+            sink.put(0,
+                     simd::shift_left(sums, Ints(shift)) + load_at(start, y * strip.width + x, 0));
+          else
+            sink.put(0, sums + bias);
+        });
+  }
+
+  ARMQ_KERNEL static void transform_strip(const Sum* products, Strip strip, Index vectors,
+                                          Rows<const Sum> start, int shift, Sink<Sum> sink) {
     const Index width = vectors * lanes;
     for (Index left = 0; left < strip.width; left += M, products += tile_rows * width) {
       for (Index at = 0; at < width; at += lanes) {
-        transform_tile<Sums, points, M>(
-            [](const auto& in, auto& out) { transform_products<Form>(in, out); },
-            [&](Index y, Index x) { return simd::load(products + at + (y * points + x) * width); },
-            [&](Index y, Index x, Sums sums) {
-              if (y >= strip.height || left + x >= strip.width) return;
-              const Index pixel = y * strip.width + left + x;
-              sums = without_gain<Form>(sums);
-              if constexpr (parts == 2) sums = simd::shift_left(sums, Ints(shift));
-              sink.put(pixel, at, load_at(start, parts == 2 ? pixel : 0, at) + sums);
-            });
+        const Rows<const Sum> from{start.data + left * start.stride + at, start.stride};
+        Sink<Sum> to = sink;
+        to.rows.data += left * sink.rows.stride + at;
+        transform_back(products + at, width, strip, strip.width - left, from, shift, to);
       }
     }
   }
@@ -151,17 +188,17 @@ class Winograd {
     const Sum* high_part = products + positions * panel.vectors * lanes;
     if constexpr (parts == 2) {
       if (job.plan.epilogue.wide) {
-        transform_back(products, strip, panel.vectors, {zero_sums<Sum>, 0}, 0, sink);
+        transform_strip(products, strip, panel.vectors, {zero_sums<Sum>, 0}, 0, sink);
         finisher.add_to_total(true);
-        transform_back(high_part, strip, panel.vectors, {zero_sums<Sum>, 0}, 0, sink);
+        transform_strip(high_part, strip, panel.vectors, {zero_sums<Sum>, 0}, 0, sink);
         finisher.add_to_total(false, 256);
         return finisher.finish_total();
       }
     }
     const Sum* bias = job.packed<Sum>(job.plan.packed.bias) + panel.padded;
-    transform_back(products, strip, panel.vectors, {bias, 0}, 0, sink);
+    transform_strip(products, strip, panel.vectors, {bias, 0}, 0, sink);
     if constexpr (parts == 2)
-      transform_back(high_part, strip, panel.vectors, {sink.rows.data, sink.rows.stride}, 8, sink);
+      transform_strip(high_part, strip, panel.vectors, {sink.rows.data, sink.rows.stride}, 8, sink);
     finisher.finish();
   }
 

@@ -75,22 +75,24 @@ ARMQ_INLINE Vector without_gain(Vector sums) {
 
 /// Applies a transform from `From` values to `To` along both axes of a tile, whose values come
 /// from `get(y, x)` and go to `put(y, x, value)`.
-template <class Vector, Index From, Index To, class Transform, class Get, class Put>
-ARMQ_INLINE void transform_tile(Transform transform, Get get, Put put) {
+template <class Vector, Index From, Index To, auto Transform, class Get, class Put>
+ARMQ_INLINE void transform_tile(Get get, Put put) {
   Vector columns[From][To];
   ARMQ_UNROLL
   for (Index x = 0; x < From; ++x) {
     Vector column[From];
     ARMQ_UNROLL
     for (Index y = 0; y < From; ++y) column[y] = get(y, x);
-    transform(column, columns[x]);
+    Transform(column, columns[x]);
+    ARMQ_UNROLL
+    for (Vector& value : columns[x]) simd::pin(value);  // Or GCC loads the whole tile first.
   }
   ARMQ_UNROLL
   for (Index y = 0; y < To; ++y) {
     Vector row[From], results[To];
     ARMQ_UNROLL
     for (Index x = 0; x < From; ++x) row[x] = columns[x][y];
-    transform(row, results);
+    Transform(row, results);
     ARMQ_UNROLL
     for (Index x = 0; x < To; ++x) put(y, x, results[x]);
   }

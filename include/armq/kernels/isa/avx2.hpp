@@ -32,6 +32,20 @@ ARMQ_INLINE Shorts load_shorts(const std::int8_t* from) {
   return _mm256_cvtepi8_epi16(load_128(from));
 }
 
+ARMQ_INLINE Ints interleave(const std::int8_t* first, const std::int8_t* second) {
+  return _mm256_cvtepi8_epi16(_mm_unpacklo_epi8(load_64(first), load_64(second)));
+}
+
+ARMQ_INLINE Ints interleave(const std::int16_t* first, const std::int16_t* second) {
+  return _mm256_blend_epi16(load(first), _mm256_slli_epi32(load(second), 16), 0xAA);
+}
+
+ARMQ_INLINE Ints interleave(const std::int8_t* const (&rows)[4], Index at) {
+  const __m128i low = _mm_unpacklo_epi8(load_64(rows[0] + at), load_64(rows[1] + at));
+  const __m128i high = _mm_unpacklo_epi8(load_64(rows[2] + at), load_64(rows[3] + at));
+  return _mm256_set_m128i(_mm_unpackhi_epi16(low, high), _mm_unpacklo_epi16(low, high));
+}
+
 ARMQ_INLINE __m128i pack_shorts(Ints values) {
   return _mm_packs_epi32(_mm256_castsi256_si128(values), _mm256_extracti128_si256(values, 1));
 }

@@ -31,6 +31,22 @@ ARMQ_INLINE Shorts load_shorts(const std::int8_t* from) {
   return _mm512_cvtepi8_epi16(load_256(from));
 }
 
+template <class T>
+ARMQ_INLINE Ints interleave(const T* first, const T* second) {
+  return _mm512_mask_blend_epi16(0xAAAAAAAA, load(first), _mm512_slli_epi32(load(second), 16));
+}
+
+// Two 4x4 transpositions: of words across the quarters, and then of bytes within each.
+ARMQ_INLINE Ints interleave(const std::int8_t* const (&rows)[4], Index at) {
+  __m512i all = _mm512_zextsi128_si512(load_128(rows[0] + at));
+  all = _mm512_inserti32x4(all, load_128(rows[1] + at), 1);
+  all = _mm512_inserti32x4(all, load_128(rows[2] + at), 2);
+  all = _mm512_inserti32x4(all, load_128(rows[3] + at), 3);
+  const __m128i order = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+  return _mm512_shuffle_epi8(_mm512_permutexvar_epi32(_mm512_cvtepu8_epi32(order), all),
+                             _mm512_broadcast_i32x4(order));
+}
+
 ARMQ_INLINE void store(std::int8_t* to, Ints values) {
   store_128(to, _mm512_cvtsepi32_epi8(values));
 }

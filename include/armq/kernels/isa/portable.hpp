@@ -63,6 +63,15 @@ ARMQ_INLINE void store(T* to, Ints first, Ints second) {
   store(to + lanes, second);
 }
 
+/// Each lane gets an element of both rows, as int16. With `has_quad_dot` there is also a form for
+/// four rows of bytes.
+template <class T>
+ARMQ_INLINE Ints interleave(const T* first, const T* second) {
+  return (load(first) & Ints(0xFFFF)) | (load(second) << 16);
+}
+
+Ints interleave(const std::int8_t* const (&rows)[4], Index at);
+
 // Lanes of 32 bits. Results wrap, and counts are from 0 to 31.
 
 ARMQ_INLINE Ints multiply(IntLanes a, IntLanes b) {
@@ -80,7 +89,9 @@ ARMQ_INLINE Ints shift_right(IntLanes a, IntLanes counts) {
 /// Adds to each lane the two products of the int16 halves of `a` and `b`.
 ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
 #if defined(ARMQ_XSIMD_ARCH) && defined(__SSE2__)
-  return sums + Ints(_mm_madd_epi16(a, b));
+  sums = sums + Ints(_mm_madd_epi16(a, b));
+  pin(sums);  // Or GCC does all of a tile's products first, and spills them.
+  return sums;
 #elif defined(ARMQ_XSIMD_ARCH)
   const int16x8_t x = vreinterpretq_s16_s32(a), y = vreinterpretq_s16_s32(b);
   return sums + Ints(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
