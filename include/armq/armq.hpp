@@ -1,0 +1,12 @@
+#pragma once
+
+// All of armq but the file formats, the thread pool, and the choice of kernels at run time. It
+// needs no library, no exceptions and no RTTI.
+
+#include "armq/graph/builder.hpp"
+#include "armq/graph/print.hpp"
+#include "armq/graph/validate.hpp"
+#include "armq/kernels/clamp.hpp"
+#include "armq/kernels/conv.hpp"
+#include "armq/kernels/rescale.hpp"
+#include "armq/runtime/native.hpp"

@@ -1,0 +1,174 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "armq/graph/graph.hpp"
+#include "armq/kernels/conv/layer.hpp"
+#include "armq/runtime/alias.hpp"
+#include "armq/runtime/factors.hpp"
+
+namespace armq::detail::runtime {
+
+/// A convolution, and the nodes after it that its kernel does in registers:
+/// rescale, clamps, a residual add with its rescales, clamps, table.
+struct ConvTail {
+  NodeId conv{};
+  ValueId result{};
+  NodeId rescale{};
+  OutputRange range{};
+  ValueId addend{};  ///< None without a residual add.
+  ResidualAdd residual{};
+  ValueId table{};
+
+  static constexpr ConvTail none(const Graph& graph, NodeId conv) {
+    return {conv, graph.output(conv)};
+  }
+};
+
+class TailFinder {
+ public:
+  constexpr explicit TailFinder(const Graph& graph) : graph_(&graph) {}
+
+  /// Where two convolutions meet in an add, the first one asked for takes it.
+  constexpr ConvTail find(NodeId conv, bool may_add) {
+    ConvTail found = ConvTail::none(*graph_, conv);
+    const bool is_float = graph_->dtype(found.result) == DType::float32;
+    if (!is_float && !take_rescale(found)) return found;
+    take_clamps(found.result, found.range);
+    if (may_add && (is_float ? take_float_add(found) : take_integer_add(found)))
+      take_clamps(found.result, found.residual.range);
+    take_table(found);
+    return found;
+  }
+
+ private:
+  /// A value and its one user.
+  struct Use {
+    ValueId value;
+    NodeId node;
+  };
+
+  /// An operand of an int32 add, as a function of narrow codes.
+  struct Widening {
+    ValueId codes;
+    ResidualAdd::Operand operand;
+  };
+
+  /// The only use of a value's elements, past any reshapes. Its node is none unless it is `wanted`.
+  constexpr Use next(ValueId value, Op wanted) const {
+    NodeId node = graph_->only_user(value);
+    for (; keeps_order(*graph_, node); node = graph_->only_user(value))
+      value = graph_->output(node);
+    return {value, graph_->op(node) == wanted ? node : NodeId::none};
+  }
+
+  constexpr bool take_rescale(ConvTail& found) const {
+    const auto [sums, node] = next(found.result, Op::rescale);
+    if (node == NodeId::none) return false;
+    const auto rescale = graph_->get<attr::Rescale>(node);
+    const Index factors = factor_count(*graph_, node);
+    if (factors != 1 && factors != graph_->shape(found.result).back()) return false;
+    if (rescale.output_unsigned || rescale.input_zero_point != 0) return false;
+    found.rescale = node;
+    found.range.zero_point = rescale.output_zero_point;
+    found.result = graph_->output(node);
+    return true;
+  }
+
+  constexpr void take_clamps(ValueId& value, OutputRange& range) const {
+    for (NodeId node; (node = next(value, Op::clamp).node) != NodeId::none;) {
+      const auto clamp = graph_->get<attr::Clamp>(node);
+      const DType dtype = graph_->dtype(value);
+      if (dtype != DType::float32) {
+        const auto code = [&](double bound) {
+          return static_cast<std::int32_t>(math::saturate(bound, min_of(dtype), max_of(dtype)));
+        };
+        narrow(range.min, range.max, code(clamp.low), code(clamp.high));
+      } else if (!clamp.ignore_nan) {
+        narrow(range.low, range.high, math::to_float(clamp.low), math::to_float(clamp.high));
+      } else {
+        return;
+      }
+      value = graph_->output(node);
+    }
+  }
+
+  /// Two clamps as one, even where their ranges do not meet.
+  template <class T>
+  static constexpr void narrow(T& min, T& max, T low, T high) {
+    min = std::clamp(min, low, high);
+    max = std::clamp(max, low, high);
+  }
+
+  /// The other operand of an add that has no broadcast, and that no other convolution has taken.
+  constexpr ValueId other_operand(const Use& add) const {
+    if (add.node == NodeId::none || taken_.get(add.node)) return ValueId::none;
+    const ValueId other = graph_->input(add.node, graph_->input(add.node) == add.value ? 1 : 0);
+    return graph_->shape(other) == graph_->shape(add.value) ? other : ValueId::none;
+  }
+
+  constexpr bool take_float_add(ConvTail& found) {
+    const Use add = next(found.result, Op::add);
+    found.addend = other_operand(add);
+    if (found.addend == ValueId::none) return false;
+    taken_[add.node] = true;
+    found.result = graph_->output(add.node);
+    return true;
+  }
+
+  /// One rescale from `dtype` to int32; or, as in LiteRT, a left shift and then a rescale.
+  constexpr std::optional<Widening> widening(ValueId wide, DType dtype) const {
+    const std::optional<Scaling> last = scaling_of(*graph_, graph_->producer(wide));
+    if (!last || last->to != DType::int32) return std::nullopt;
+    const ValueId input = graph_->input(graph_->producer(wide));
+    if (graph_->dtype(input) == dtype)
+      return Widening{input, {last->input_zero_point, 0, last->factor, last->rounding}};
+
+    const std::optional<Scaling> first = scaling_of(*graph_, graph_->producer(input));
+    if (!first || first->to != DType::int32) return std::nullopt;
+    const ValueId codes = graph_->input(graph_->producer(input));
+    const auto multiplier = static_cast<std::uint32_t>(first->factor.multiplier);
+    const int shift = std::countr_zero(multiplier) - first->factor.shift;
+    const bool fits = shift >= 0 && shift < 32 - 8 * size_of(dtype);
+    if (graph_->dtype(codes) != dtype || !std::has_single_bit(multiplier) || !fits)
+      return std::nullopt;
+    return Widening{codes, {first->input_zero_point, shift, last->factor, last->rounding}};
+  }
+
+  constexpr bool take_integer_add(ConvTail& found) {
+    const DType dtype = graph_->dtype(found.result);
+    const Use first = next(found.result, Op::rescale);
+    if (dtype == DType::int32 || first.node == NodeId::none) return false;
+    const NodeId second = next(graph_->output(first.node), Op::rescale).node;
+    const ValueId wide = graph_->output(second == NodeId::none ? first.node : second);
+
+    const Use add = next(wide, Op::add);
+    const std::optional<Widening> ours = widening(wide, dtype);
+    const std::optional<Widening> theirs = widening(other_operand(add), dtype);
+    if (!ours || !theirs || ours->codes != first.value) return false;
+    const NodeId last = next(graph_->output(add.node), Op::rescale).node;
+    const std::optional<Scaling> sum = scaling_of(*graph_, last);
+    if (!sum || sum->to != dtype) return false;
+
+    taken_[add.node] = true;
+    found.addend = theirs->codes;
+    found.residual = {
+        ours->operand, theirs->operand, sum->factor, sum->rounding, {sum->output_zero_point}};
+    found.result = graph_->output(last);
+    return true;
+  }
+
+  constexpr void take_table(ConvTail& found) const {
+    const NodeId node = next(found.result, Op::table).node;
+    if (node == NodeId::none || graph_->dtype(found.result) != DType::int8) return;
+    found.table = graph_->input(node, 1);
+    found.result = graph_->output(node);
+  }
+
+  const Graph* graph_;
+  IdMap<NodeId, char> taken_;
+};
+
+}  // namespace armq::detail::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "armq/graph/graph.hpp"
+
+namespace armq::detail::runtime {
+
+constexpr Index factor_count(const Graph& graph, NodeId rescale) {
+  return graph.constant(graph.input(rescale, 1)).size();
+}
+
+constexpr FixedPoint factor_of(const Graph& graph, NodeId rescale, Index channel = 0) {
+  return {static_cast<std::int32_t>(graph.constant(graph.input(rescale, 1)).integer(channel)),
+          static_cast<std::int32_t>(graph.constant(graph.input(rescale, 2)).integer(channel))};
+}
+
+/// A rescale of signed data by one factor.
+struct Scaling : attr::Rescale {
+  FixedPoint factor;
+
+  /// Whether it only takes the zero point off, into int32.
+  constexpr bool only_widens() const {
+    return to == DType::int32 && factor.multiplier == std::int64_t{1} << factor.shift;
+  }
+};
+
+constexpr std::optional<Scaling> scaling_of(const Graph& graph, NodeId node) {
+  if (graph.op(node) != Op::rescale || factor_count(graph, node) != 1) return std::nullopt;
+  const auto rescale = graph.get<attr::Rescale>(node);
+  if (rescale.input_unsigned || rescale.output_unsigned) return std::nullopt;
+  return Scaling{rescale, factor_of(graph, node)};
+}
+
+}  // namespace armq::detail::runtime

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <utility>
+
+#include "armq/runtime/plan.hpp"
+#include "armq/runtime/planner.hpp"
+
+namespace armq::detail {
+
+inline Result<Plan> make_plan(Graph graph, const KernelTable& kernels, const PlanOptions& options) {
+  ARMQ_LET(program, runtime::make_program(graph, kernels.isa, options));
+  return Plan(graph, std::move(program), kernels, options);
+}
+
+}  // namespace armq::detail

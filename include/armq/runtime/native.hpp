@@ -1,0 +1,18 @@
+#pragma once
+
+#include <utility>
+
+#include "armq/kernels/native.hpp"
+#include "armq/runtime/make_plan.hpp"
+
+namespace armq {
+inline namespace ARMQ_ISA_NAMESPACE {
+
+/// Plans a lowered graph for the best instruction set that the compiler's flags allow.
+template <class Lazy = void>
+Result<Plan> make_plan(Graph graph, const PlanOptions& options = {}) {
+  return detail::make_plan(std::move(graph), detail::native_kernels<Lazy>, options);
+}
+
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "armq/core/inline_vector.hpp"
+
+namespace armq {
+
+namespace detail {
+inline constexpr Index max_threads = 1024;
+}
+
+struct PlanOptions {
+  /// The most parts into which a step is split for an `Executor`. Each has its own scratch memory.
+  Index threads = 1;
+  /// Without it every node is a step, and its result can be seen. Integer results are the same.
+  bool optimize = true;
+  /// Without it a run may overwrite its inputs, which makes the arena smaller.
+  bool keep_inputs = false;
+
+  /// Limits for models from strangers. docs/limits.md explains them.
+  std::int64_t max_arena_bytes = std::int64_t{768} << 20;
+  std::int64_t max_loop_trips = 10'000'000;  ///< In one run, over all loops.
+  /// For the loops of one run; all else may do 16 times as much. A unit of work is an estimate,
+  /// the same on every machine, of what a desktop core does in a nanosecond.
+  std::int64_t max_work = 4'000'000'000;
+};
+
+}  // namespace armq

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <boost/mp11/algorithm.hpp>
+#include <cstdint>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "armq/graph/ids.hpp"
+#include "armq/kernels/conv/plan.hpp"
+#include "armq/kernels/jobs/chain.hpp"
+#include "armq/kernels/jobs/copy.hpp"
+#include "armq/kernels/jobs/gather.hpp"
+#include "armq/kernels/jobs/matmul.hpp"
+#include "armq/kernels/jobs/pool.hpp"
+#include "armq/kernels/jobs/reduce.hpp"
+#include "armq/kernels/jobs/resize.hpp"
+#include "armq/runtime/packing.hpp"
+
+namespace armq::detail::runtime {
+
+/// Goes to step `target`: always, or if it has an input, when that is false.
+struct Jump {
+  Index target = 0;
+  Index trip_work = 0;  ///< Not zero for the jump back that ends a loop's body.
+};
+
+/// All that a step can do.
+using Jobs = boost::mp11::mp_list<Jump, ConvPlan, Packing, ChainJob, PoolJob, MatmulJob, ReduceJob,
+                                  ResizeJob, CopyJob, FillJob, GatherJob, ScatterJob>;
+
+template <class Job>
+inline constexpr std::uint8_t job_kind = boost::mp11::mp_find<Jobs, Job>::value;
+
+/// In the arena or among the plan's constants. While those are made, also in a graph's constant.
+struct Address {
+  Index offset = 0;
+  bool constant = false;
+  ValueId source = ValueId::none;
+};
+
+struct ProgramStep {
+  static constexpr Index max_inputs = ChainJob::max_inputs;
+
+  std::uint8_t kind = 0;
+  std::uint8_t input_count = 0;
+  std::uint32_t job = 0;  ///< Among those of its kind.
+  std::uint32_t first_input = 0;
+  std::uint32_t parts = 1;  ///< For as many threads.
+  Index items = 1;
+  Index output = 0;
+  Index scratch = 0;
+  Index part_scratch = 0;
+};
+
+/// What people want to know of a step.
+struct StepNote {
+  NameId layer{};
+  std::string_view kernel{};
+  std::int64_t macs = 0;
+  DType input_type = DType::float32;
+  ValueId result{};  ///< The value that the step completes, if any,
+  Index offset = 0;  ///< and its place in the arena.
+};
+
+/// A graph as calls of kernels, for one instruction set: plain data, made the same on every host.
+struct Program {
+  template <class Job>
+  using JobPool = Pool<std::uint32_t, Job>;
+
+  /// Run once, they make the constants: they pack weights and compute what no input affects.
+  /// Their outputs are among the constants, and their scratch memory is not in the arena.
+  std::vector<ProgramStep> setup{};
+  std::vector<ProgramStep> reset{};  ///< They give the variables their initial values.
+  std::vector<ProgramStep> steps{};
+  std::vector<StepNote> notes{};  ///< One for each of `steps`.
+
+  std::vector<Address> addresses{};  ///< The inputs of all steps.
+  boost::mp11::mp_rename<boost::mp11::mp_transform<JobPool, Jobs>, std::tuple> jobs{};
+
+  std::vector<Index> inputs{};  ///< The graph's ends, as offsets in the arena.
+  std::vector<Index> outputs{};
+  Index arena_bytes = 0;
+  Index constant_bytes = 0;
+
+  template <class Job>
+  constexpr const Job& job(const ProgramStep& step) const {
+    return std::get<job_kind<Job>>(jobs)[step.job];
+  }
+};
+
+}  // namespace armq::detail::runtime
