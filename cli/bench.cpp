@@ -1,0 +1,144 @@
+#include <cmath>
+#include <map>
+#include <ostream>
+#include <random>
+#include <utility>
+#include <vector>
+
+#include "armq/runtime/thread_pool.hpp"
+#include "cli/json.hpp"
+#include "cli/planning.hpp"
+#include "cli/session.hpp"
+#include "cli/text.hpp"
+#include "cli/timing.hpp"
+
+namespace armq::cli {
+namespace {
+
+struct Span {
+  float low = -1, high = 1;
+};
+
+/// For each input that is quantized inside the model, the floats that reach all its codes.
+std::vector<Span> float_spans(const Graph& source) {
+  std::vector<Span> spans;
+  for (const ValueId input : source.inputs()) {
+    Span& span = spans.emplace_back();
+    if (const std::optional<attr::Codes> codes = codes_of_input(source, input)) {
+      const Quantization& range = codes->quantization;
+      span = {dequantize(range.min, range), dequantize(range.max, range)};
+    }
+  }
+  return spans;
+}
+
+void fill_inputs(const Plan& plan, Arena& arena, const std::vector<Span>& spans) {
+  std::mt19937_64 random;  // NOLINT(cert-msc51-cpp): every measurement gets the same input.
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const Plan::Port& port = plan.inputs()[i];
+    const DType dtype = port.type.dtype;
+    std::uniform_real_distribution<float> share;
+    std::uniform_int_distribution<std::int64_t> codes(detail::min_of(dtype), detail::max_of(dtype));
+    detail::with_storage(dtype, [&]<class T>(T) {
+      for (T& element : port.view<T>(arena)) {
+        if constexpr (std::is_floating_point_v<T>)
+          element = std::lerp(spans[i].low, spans[i].high, share(random));
+        else
+          element = static_cast<T>(codes(random));
+      }
+    });
+  }
+}
+
+struct LayerTime {
+  const Plan::Step& step;
+  double microseconds;
+  double rate;  ///< Multiply-adds in a microsecond.
+  double peak;  ///< The same of all the step's threads, at best.
+};
+
+Result<std::vector<LayerTime>> time_layers(const Plan& plan, Arena& arena, Executor& executor,
+                                           double seconds) {
+  ARMQ_LET(times, time_steps(plan, arena, executor, seconds));
+  std::map<DType, double> peaks;
+  std::vector<LayerTime> layers;
+  for (const Plan::Step& step : plan.steps()) {
+    const auto [time, turns] = times[layers.size()];
+    if (step.macs != 0 && !peaks.contains(step.input_type))
+      peaks[step.input_type] = peak_rate(plan.isa(), step.input_type);
+    const double macs = static_cast<double>(step.macs) * static_cast<double>(turns);
+    const double peak = step.macs == 0 ? 0 : peaks[step.input_type];
+    layers.push_back(
+        {step, time, time > 0 ? macs / time : 0, peak * static_cast<double>(step.threads)});
+  }
+  return layers;
+}
+
+Json json_of(const std::vector<LayerTime>& layers) {
+  std::vector<Json> items;
+  for (const auto& [step, microseconds, rate, peak] : layers)
+    items.push_back(Json::object({{"name", step.layer},
+                                  {"kernel", step.kernel},
+                                  {"threads", step.threads},
+                                  {"median_us", microseconds},
+                                  {"macs", step.macs},
+                                  {"macs_per_second", rate * 1e6},
+                                  {"share_of_peak", peak > 0 ? Json(rate / peak) : Json()}}));
+  return Json::array(items);
+}
+
+void print_layers(const std::vector<LayerTime>& layers, std::ostream& out) {
+  double total = 0;
+  for (const LayerTime& layer : layers) total += layer.microseconds;
+  Table table({"Layer", "Kernel", "Result", ">us", ">Of run", ">GMAC/s", ">Of peak"});
+  for (const auto& [step, microseconds, rate, peak] : layers) {
+    const Type& result = step.result.type;
+    table.add({words(step.layer), words(step.kernel),
+               step.value == ValueId::none ? "" : words(result.dtype, result.shape),
+               fixed(microseconds, 2), fixed(total > 0 ? 100 * microseconds / total : 0, 1) + '%',
+               rate > 0 ? fixed(rate / 1e3, 1) : "",
+               peak > 0 ? fixed(100 * rate / peak, 0) + '%' : ""});
+  }
+  table.print(out);
+  out << '\n';
+}
+
+}  // namespace
+
+Result<Exit> bench(const Options& options, const Console& console) {
+  Session session(options, console);
+  ARMQ_LET(isa, find_machine_isa(options.isa));
+  ARMQ_LET(model, session.read());
+  const std::vector<Span> spans = float_spans(model.graph);
+  ARMQ_TRY(session.lower(model));
+  PlanOptions planning = options.plan;
+  planning.keep_inputs = true;
+  ARMQ_LET(plan, session.named(plan_model(std::move(model.graph), isa, planning)));
+
+  Arena arena = plan.arena();
+  fill_inputs(plan, arena, spans);
+  ThreadPool pool(planning.threads);
+  const double seconds = options.layers ? options.seconds / 2 : options.seconds;
+  ARMQ_LET(whole, session.named(time_runs(plan, arena, pool, seconds)));
+  Json::Members members{{"median_us", whole.median},
+                        {"min_us", whole.least},
+                        {"runs", whole.runs},
+                        {"isa", name_of(isa)},
+                        {"threads", planning.threads}};
+  if (options.layers) {
+    ARMQ_LET(layers, session.named(time_layers(plan, arena, pool, seconds)));
+    members.emplace_back("layers", json_of(layers));
+    if (!options.json) print_layers(layers, console.out);
+  }
+
+  if (options.json)
+    console.out << Json::object(members).text() << '\n';
+  else
+    console.out << fixed(whole.median, 2) << " us, the median of " << grouped(whole.runs)
+                << " runs (least " << fixed(whole.least, 2) << " us), on " << name_of(isa)
+                << " with " << planning.threads
+                << (planning.threads == 1 ? " thread\n" : " threads\n");
+  return session.finish();
+}
+
+}  // namespace armq::cli

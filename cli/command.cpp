@@ -1,0 +1,176 @@
+#include "cli/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdint>
+#include <exception>
+#include <new>
+#include <ostream>
+#include <string_view>
+#include <utility>
+
+#include "cli/text.hpp"
+
+namespace armq::cli {
+namespace {
+
+using Subcommand = Result<Exit> (*)(const Options&, const Console&);
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.footer("MODEL is a .pt2, .tflite, .onnx or .tosa file.\n"
+                "Exit status: 0 done; 1 check found something; 2 bad input or usage.");
+    app_.require_subcommand(0, 1);
+    add_run(with_model("run", "Run a model on .npy files", run));
+    add_lower(with_model("lower", "Write a model as TOSA 1.0", lower));
+    add_inspect(with_model("inspect", "Show a model's ends, kernels, work and memory", inspect));
+    add_check(with_model("check", "Name each layer that a target refuses", check));
+    add_bench(with_model("bench", "Time whole runs on random input", bench));
+    add("isas", "List the instruction sets that this machine runs, the fastest last", isas);
+  }
+
+  Result<Exit> execute(std::vector<std::string> arguments, const Console& console) {
+    std::ranges::reverse(arguments);
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::Success& request) {
+      app_.exit(request, console.out, console.err);
+      return Exit::done;
+    } catch (const CLI::ParseError& mistake) {
+      const auto given = app_.get_subcommands();
+      return Error(Errc::invalid, mistake.what(), "; see `armq ",
+                   given.empty() ? "" : given[0]->get_name() + " ", "--help`");
+    }
+    if (chosen_ == nullptr) return Error(Errc::invalid, "no subcommand given; see `armq --help`");
+    try {
+      return chosen_(options_, console);
+    } catch (const std::bad_alloc&) {
+      return Error(Errc::limit, options_.model, ": out of memory");
+    } catch (const std::exception& failure) {  // Such as a thread that cannot start.
+      return Error(Errc::limit, options_.model, ": ", failure.what());
+    }
+  }
+
+ private:
+  CLI::App& add(const std::string& name, const std::string& summary, Subcommand subcommand) {
+    return *app_.add_subcommand(name, summary)->callback([=, this] { chosen_ = subcommand; });
+  }
+
+  CLI::App& with_model(const std::string& name, const std::string& summary, Subcommand subcommand) {
+    CLI::App& app = add(name, summary, subcommand);
+    app.add_option("MODEL", options_.model, "A .pt2, .tflite, .onnx or .tosa file")
+        ->required()
+        ->type_name("");
+    app.add_flag("--fuse-rescales", options_.fuse_rescales,
+                 "Keep chains of element-wise operators in int32; this changes results");
+    app.add_option("--print-after", options_.print_after,
+                   "Print the graph on stderr after this pass, or after `all`")
+        ->type_name("PASS")
+        ->allow_extra_args(false);
+    return app;
+  }
+
+  template <class Number>
+  static CLI::Option* add_number(CLI::App& app, const std::string& name, Number& number,
+                                 const std::string& help, Number least, Number most) {
+    return app.add_option(name, number, help)
+        ->type_name("N")
+        ->capture_default_str()
+        ->check(CLI::Range(least, most).description(""));
+  }
+
+  void add_batch(CLI::App& app) {
+    add_number<Index>(app, "--batch", options_.batch, "The size of a dynamic batch", 1, INT32_MAX);
+  }
+
+  CLI::Option* add_target(CLI::App& app) {
+    return app.add_option("--target", options_.target, "tosa, u55, u85 or vgf")
+        ->type_name("NAME")
+        ->capture_default_str();
+  }
+
+  void add_planning(CLI::App& app) {
+    PlanOptions& plan = options_.plan;
+    constexpr std::int64_t most = std::int64_t{1} << 60;
+    app.add_option("--isa", options_.isa, "The instruction set; by default the fastest here")
+        ->type_name("NAME");
+    add_number<Index>(app, "--threads", plan.threads, "Threads for large layers", 1,
+                      detail::max_threads);
+    add_number<std::int64_t>(app, "--max-arena", plan.max_arena_bytes,
+                             "The limit on a run's memory, such as 4GiB", 1, most)
+        ->transform(CLI::AsSizeValue(true).description(""))
+        ->type_name("BYTES")
+        ->group("Limits");
+    add_number<std::int64_t>(app, "--max-trips", plan.max_loop_trips,
+                             "The limit on the trips of all loops in a run", 0, most)
+        ->group("Limits");
+    add_number<std::int64_t>(app, "--max-work", plan.max_work,
+                             "The limit on the work of those loops, in about nanoseconds", 1, most)
+        ->group("Limits");
+  }
+
+  void add_run(CLI::App& app) {
+    app.add_option("INPUT", options_.inputs, "A .npy file for each input, in the model's order")
+        ->type_name("");
+    app.add_option("-o,--out", options_.out, "The folder for output_0.npy, output_1.npy, ...")
+        ->required()
+        ->type_name("DIR");
+    app.add_flag("--layers", options_.layers, "Also write every intermediate tensor");
+    app.add_flag("--keep-state", options_.keep_state, "Keep variables from sample to sample");
+    add_planning(app);
+  }
+
+  void add_lower(CLI::App& app) {
+    app.add_option("-o,--out", options_.out, "The .tosa file")->required()->type_name("FILE");
+    add_target(app);
+    add_batch(app);
+  }
+
+  void add_inspect(CLI::App& app) {
+    app.add_flag("--json", options_.json, "Print JSON");
+    add_batch(app);
+    add_planning(app);
+  }
+
+  void add_check(CLI::App& app) {
+    add_target(app);
+    add_batch(app);
+  }
+
+  void add_bench(CLI::App& app) {
+    add_number(app, "--seconds", options_.seconds, "How long to measure", 0.0, 86400.0);
+    app.add_flag("--layers", options_.layers, "Also time each layer, beside the peak rate");
+    app.add_flag("--json", options_.json, "Print JSON");
+    add_batch(app);
+    add_planning(app);
+  }
+
+  CLI::App app_{"Lowers quantized networks to TOSA, and runs them.", "armq"};
+  Options options_;
+  Subcommand chosen_ = nullptr;
+};
+
+/// The library names its limits; only the command knows their flags.
+std::string_view remedy(const Error& error) {
+  constexpr std::pair<std::string_view, std::string_view> remedies[] = {
+      {"the arena limit", "; raise it with --max-arena"},
+      {"the trip limit", "; raise it with --max-trips"},
+      {"the work limit", "; raise it with --max-work"}};
+  for (const auto& [limit, advice] : remedies)
+    if (error.code() == Errc::limit && error.message().find(limit) != std::string_view::npos)
+      return advice;
+  return {};
+}
+
+}  // namespace
+
+Exit execute(std::vector<std::string> arguments, const Console& console) {
+  const Result<Exit> exit = CommandLine().execute(std::move(arguments), console);
+  if (exit && console.out.flush()) return *exit;
+  const Error error = exit ? Error(Errc::io, "cannot write the standard output") : exit.error();
+  console.err << "armq: " << printable(error.message()) << remedy(error) << '\n';
+  return Exit::refused;
+}
+
+}  // namespace armq::cli

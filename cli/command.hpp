@@ -1,0 +1,48 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "armq/core/result.hpp"
+#include "armq/runtime/options.hpp"
+
+namespace armq::cli {
+
+/// All that a command line can say. Each subcommand reads its own part.
+struct Options {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::string out;
+  std::string isa;  ///< Empty: the best one here.
+  std::string target = "tosa";
+  std::vector<std::string> print_after;
+  Index batch = 1;
+  double seconds = 1;
+  bool fuse_rescales = false;
+  bool keep_state = false;
+  bool layers = false;
+  bool json = false;
+  PlanOptions plan;
+};
+
+struct Console {
+  std::ostream& out;
+  std::ostream& err;
+  bool err_is_terminal = false;
+};
+
+enum class Exit : int { done = 0, found = 1, refused = 2 };
+
+// The subcommands, each in the file of its name.
+Result<Exit> run(const Options& options, const Console& console);
+Result<Exit> lower(const Options& options, const Console& console);
+Result<Exit> inspect(const Options& options, const Console& console);
+Result<Exit> check(const Options& options, const Console& console);
+Result<Exit> bench(const Options& options, const Console& console);
+Result<Exit> isas(const Options& options, const Console& console);
+
+/// The whole command. `arguments` are those after the program's name.
+Exit execute(std::vector<std::string> arguments, const Console& console);
+
+}  // namespace armq::cli

@@ -1,0 +1,22 @@
+#pragma once
+
+// The readers and the writer, each compiled once, in the file of its format.
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "armq/graph/graph.hpp"
+
+namespace armq::cli::formats {
+
+Result<Graph> read_tosa(std::span<const std::byte> file);
+Result<Graph> read_pt2(std::span<const std::byte> file, Index batch);
+Result<Graph> read_tflite(std::span<const std::byte> file, Index batch);
+Result<Graph> read_onnx(std::span<const std::byte> file, Index batch,
+                        const std::filesystem::path& folder);
+
+Result<std::vector<std::byte>> write_tosa(const Graph& graph);
+
+}  // namespace armq::cli::formats

@@ -1,0 +1,50 @@
+#include "cli/planning.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "armq/runtime/dispatch.hpp"
+#include "cli/text.hpp"
+
+namespace armq::cli {
+namespace {
+
+std::string listed(const std::vector<Isa>& isas) {
+  std::vector<std::string_view> names;
+  for (const Isa isa : isas) names.push_back(name_of(isa));
+  return one_of(names);
+}
+
+}  // namespace
+
+std::vector<Isa> machine_isas() {
+  std::vector<Isa> found;
+  for (const Isa isa : detail::all_isas)
+    if (detail::find_kernels(isa) != nullptr) found.push_back(isa);
+  return found;
+}
+
+Result<Isa> find_isa(std::string_view name) {
+  if (name.empty()) return best_isa();
+  const std::optional<Isa> isa = detail::isa_named(name);
+  if (isa && detail::has_kernels(*isa)) return *isa;
+  return Error(Errc::unsupported, "armq has no kernels for an instruction set '", name,
+               "'; this machine runs ", listed(machine_isas()));
+}
+
+Result<Isa> find_machine_isa(std::string_view name) {
+  ARMQ_LET(isa, find_isa(name));
+  if (detail::find_kernels(isa) != nullptr) return isa;
+  return Error(Errc::unsupported, "this machine cannot run ", isa, ", only ",
+               listed(machine_isas()));
+}
+
+Result<Plan> plan_model(Graph graph, Isa isa, const PlanOptions& options) {
+  return make_plan(std::move(graph), isa, options);
+}
+
+Result<detail::runtime::Program> outline_plan(Graph& graph, Isa isa, const PlanOptions& options) {
+  return detail::runtime::make_program(graph, isa, options);
+}
+
+}  // namespace armq::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+// The planner, compiled once.
+
+#include <string_view>
+#include <vector>
+
+#include "armq/runtime/plan.hpp"
+
+namespace armq::cli {
+
+/// Those that this processor runs, the fastest last.
+std::vector<Isa> machine_isas();
+
+/// Any instruction set that armq has kernels for. No name means the fastest here.
+Result<Isa> find_isa(std::string_view name);
+
+/// The same, but only one that this processor runs.
+Result<Isa> find_machine_isa(std::string_view name);
+
+Result<Plan> plan_model(Graph graph, Isa isa, const PlanOptions& options);
+
+/// All of a plan but its constants, so also for other processors. It edits the graph.
+Result<detail::runtime::Program> outline_plan(Graph& graph, Isa isa, const PlanOptions& options);
+
+}  // namespace armq::cli

@@ -1,0 +1,11 @@
+#include "armq/formats/tosa.hpp"
+
+#include "cli/formats.hpp"
+
+namespace armq::cli::formats {
+
+Result<Graph> read_tosa(std::span<const std::byte> file) { return armq::read_tosa(file); }
+
+Result<std::vector<std::byte>> write_tosa(const Graph& graph) { return armq::write_tosa(graph); }
+
+}  // namespace armq::cli::formats
