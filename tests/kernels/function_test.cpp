@@ -69,6 +69,26 @@ TEST(ChainFunction, StaysWithinItsErrorBound) {
   }
 }
 
+TEST(ChainFunction, QuantizesExactlyAroundEveryTie) {
+  const Quantization codes = Quantization::of(int8, 0.0173, -3);
+  std::vector<float> reals;
+  for (int code = -130; code < 135; ++code) {
+    const auto tie = static_cast<float>((code + 0.5) * codes.scale);
+    reals.insert(reals.end(), {std::nextafter(tie, -9.0F), tie, std::nextafter(tie, 9.0F)});
+  }
+  const Shape shape{std::ssize(reals)};
+  using enum QuantizeRule;
+  for (const QuantizeRule rule : {multiply_round_even, divide_round_even, divide_round_away}) {
+    std::vector<std::int64_t> expected;
+    for (const float real : reals) expected.push_back(quantize(real, codes, rule));
+    ChainBuilder chain(shape);
+    const ChainJob job =
+        chain.finish(chain.quantize(chain.input(float32, shape), int8, codes, rule));
+    EXPECT_TRUE(always_gives({&OpKernels::chain, job}, {Tensor(float32, shape, reals)},
+                             Tensor(int8, shape, expected)));
+  }
+}
+
 TEST(ChainFunction, RaisesToAPower) {
   ChainBuilder chain({3});
   const ChainValue base = chain.input(float32, {3});

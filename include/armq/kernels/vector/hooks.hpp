@@ -18,10 +18,21 @@ using Bytes = Batch<std::int8_t>;
 template <class Vector>
 inline constexpr Index width_of = Vector::size;
 
-#if defined(ARMQ_XSIMD_ARCH)
+// `divide` and `sqrt` round correctly. `to_int` rounds towards zero, and needs the result to fit.
+#if defined(ARMQ_XSIMD_ARCH) && defined(__aarch64__)
+using xsimd::to_int;
+
+// On NEON, xsimd 8.1 only refines estimates for these two.
+ARMQ_INLINE Floats divide(Floats a, Floats b) { return vdivq_f32(a, b); }
+ARMQ_INLINE Floats sqrt(Floats x) { return vsqrtq_f32(x); }
+#elif defined(ARMQ_XSIMD_ARCH)
 using xsimd::sqrt;
-using xsimd::to_int;  // Rounds towards zero, and needs the result to fit.
+using xsimd::to_int;
+
+ARMQ_INLINE Floats divide(Floats a, Floats b) { return a / b; }
 #else
+ARMQ_INLINE Floats divide(Floats a, Floats b) { return a / b; }
+
 ARMQ_INLINE Floats sqrt(Floats x) {
   return map_items<float>([](float item) { return __builtin_sqrtf(item); }, x);
 }

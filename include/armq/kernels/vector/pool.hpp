@@ -31,7 +31,7 @@ struct RealAverage : Sum<float> {
   ARMQ_INLINE RealAverage(const PoolJob& job, Index terms)
       : Sum(terms, 0), divisor(static_cast<float>(job.divisor(terms))) {}
 
-  ARMQ_INLINE Floats finish(Floats sums) const { return sums / divisor; }
+  ARMQ_INLINE Floats finish(Floats sums) const { return divide(sums, divisor); }
 };
 
 /// Neighbouring outputs whose windows have the same taps, `step` elements apart in the input.

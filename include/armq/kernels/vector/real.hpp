@@ -100,12 +100,12 @@ ARMQ_INLINE Floats expm1(Floats x) {
 
 ARMQ_INLINE Floats sigmoid(Floats x) {
   const Floats one(1.0F), small = exp(negated(abs(x)));
-  return select(x < Floats(0.0F), small, one) / (one + small);
+  return divide(select(x < Floats(0.0F), small, one), one + small);
 }
 
 ARMQ_INLINE Floats tanh(Floats x) {
   const Floats less_one = expm1(abs(x) * Floats(-2.0F));
-  return with_sign(abs(less_one / (less_one + Floats(2.0F))), x);
+  return with_sign(abs(divide(less_one, less_one + Floats(2.0F))), x);
 }
 
 /// Least-squares fits: of `erf(x) / x - 1` below 1, and of `log(erfc(x))` from 1 to 4.
@@ -125,7 +125,7 @@ ARMQ_INLINE Floats log(Floats x) {
   const Ints bits = bits_of(select(subnormal, x * Floats(0x1p23F), x));
   const Ints octaves = (bits - bits_of(Floats(0.70710678F))) >> 23;
   const Floats fraction = bits_as<float>(bits - (octaves << 23));
-  const Floats ratio = (fraction - one) / (fraction + one);
+  const Floats ratio = divide(fraction - one, fraction + one);
   const Floats series = polynomial(ratio * ratio, 2.0F, 2.F / 3, 2.F / 5, 2.F / 7, 2.F / 9);
   const Floats exponent = to_float(octaves) - select(subnormal, Floats(23.0F), zero);
   const Floats result = fma(exponent, Floats(0.693147181F), ratio * series);
@@ -142,7 +142,7 @@ ARMQ_INLINE Floats gelu_tanh(Floats x) {
 }
 
 ARMQ_INLINE Floats hardswish(Floats x) {
-  return x * (clamp(x + Floats(3.0F), Floats(0.0F), Floats(6.0F)) / Floats(6.0F));
+  return x * divide(clamp(x + Floats(3.0F), Floats(0.0F), Floats(6.0F)), Floats(6.0F));
 }
 
 }  // namespace simd::ops

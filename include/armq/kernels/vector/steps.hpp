@@ -148,7 +148,7 @@ ARMQ_INLINE auto vector_form(step::Quantize<step::Int>, Arguments with) {
   const Floats low(static_cast<float>(with.min - with.output_zero_point));
   const Floats high(static_cast<float>(with.max - with.output_zero_point));
   return [=, zero_point = Ints(with.output_zero_point)](Floats x) {
-    const Floats ratio = rule == QuantizeRule::multiply_round_even ? x * scale : x / scale;
+    const Floats ratio = rule == QuantizeRule::multiply_round_even ? x * scale : divide(x, scale);
     const Floats steps = clamp(select(ratio == ratio, ratio, Floats(0.0F)), low, high);
     if (rule != QuantizeRule::divide_round_away) return round_small(steps) + zero_point;
     return to_int(steps + with_sign(Floats(0x1.fffffep-2F), steps)) + zero_point;
@@ -219,9 +219,9 @@ ARMQ_INLINE bool with_function_form(Arguments with, Use use) {
     case Function::gelu_tanh: use([](Floats x) { return gelu_tanh(x); }); break;
     case Function::hardswish: use([](Floats x) { return hardswish(x); }); break;
     case Function::log: use([](Floats x) { return log(x); }); break;
-    case Function::reciprocal: use([=](Floats x) { return one / x; }); break;
+    case Function::reciprocal: use([=](Floats x) { return divide(one, x); }); break;
     case Function::round: use([](Floats x) { return round_even(x); }); break;
-    case Function::rsqrt: use([=](Floats x) { return one / sqrt(x); }); break;
+    case Function::rsqrt: use([=](Floats x) { return divide(one, sqrt(x)); }); break;
     case Function::sigmoid: use([](Floats x) { return sigmoid(x); }); break;
     case Function::silu: use([](Floats x) { return x * sigmoid(x); }); break;
     case Function::sqrt: use([](Floats x) { return sqrt(x); }); break;
