@@ -131,7 +131,9 @@ ARMQ_INLINE void store(std::int64_t* to, Longs values) {
   std::memcpy(to, values.at, sizeof values);
 }
 
-ARMQ_INLINE Longs widen(IntLanes a) {
+// Takes `Ints` itself, or xsimd 14's function of this name would be the better match.
+ARMQ_INLINE Longs widen(Ints values) {
+  IntLanes a = values;
   return generate_longs([&](Index i) { return a.at[i]; });
 }
 
