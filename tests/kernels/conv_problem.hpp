@@ -155,6 +155,10 @@ struct Problem {
   }
 };
 
+inline bool is_depthwise(ConvAlgorithm algorithm) {
+  return algorithm == ConvAlgorithm::depthwise || algorithm == ConvAlgorithm::sliding;
+}
+
 inline WindowAxis random_axis(Dice& dice) {
   return {dice.one_in(3) ? 1 : dice.between(1, 5), dice.one_in(2) ? 1 : dice.between(1, 4),
           dice.one_in(4) ? dice.between(1, 7) : 1, dice.one_in(2) ? 0 : dice.between(-1, 3),
@@ -166,16 +170,20 @@ inline ConvGeometry random_geometry(Dice& dice, ConvAlgorithm algorithm, Index m
   for (;;) {
     ConvGeometry geometry{{dice.one_in(3) ? dice.between(1, 4) : 1}, {}};
     const bool pointwise = algorithm == ConvAlgorithm::direct && dice.one_in(5);
-    for (Index left = dice.between(1, 3); left > 0; --left) {
+    const WindowAxis square{dice.one_in(2) ? 3 : 5, dice.between(1, 2)};
+    for (Index left = algorithm == ConvAlgorithm::sliding ? 2 : dice.between(1, 3); left > 0;
+         --left) {
       WindowAxis axis = pointwise ? WindowAxis{} : random_axis(dice);
       if (winograd_side(algorithm) != 0 && left <= 2)
         axis = {dice.one_in(4) ? dice.between(4, 7) : 3, 1, 1, axis.before, axis.after};
+      if (algorithm == ConvAlgorithm::sliding)
+        axis = {square.size, square.stride, 1, axis.before, axis.after};
       geometry.window.push_back(axis);
       geometry.input.push_back(dice.between(1, dice.one_in(8) ? 300 : 12));
     }
     const auto channels = [&] { return dice.between(1, dice.one_in(2) ? 5 : 80); };
     Index inputs = channels(), outputs = channels();
-    if (algorithm == ConvAlgorithm::depthwise) {
+    if (is_depthwise(algorithm)) {
       geometry.groups = channels();
       inputs = 1;
       outputs = dice.one_in(4) ? dice.between(2, 5) : 1;
@@ -231,6 +239,7 @@ inline void add_random_residual(Dice& dice, Problem& problem, DType type) {
 inline void add_random_rescale(Dice& dice, Problem& problem) {
   constexpr DType types[] = {DType::int8, DType::int8, DType::int16, DType::int32};
   const DType type = problem.stage.dtype = types[dice.between(0, 3)];
+  problem.factors.clear();
   const Index channels = problem.geometry.output_channels;
   const double sum = std::sqrt(problem.weights.size() / channels) * 128 *
                      static_cast<double>(max_of(problem.type));

@@ -37,12 +37,20 @@ class ConvKernels : public testing::TestWithParam<ConvPath> {
   static DType type() { return GetParam().kernel.input_type; }
   static ConvAlgorithm algorithm() { return GetParam().kernel.algorithm; }
 
+  static bool is_sliding() { return algorithm() == ConvAlgorithm::sliding; }
+
   /// A padded 3x3 layer, or 3x3x3, that the kernel takes.
-  Problem cubic_problem(const Shape& input, Index outputs) {
-    const bool depthwise = algorithm() == ConvAlgorithm::depthwise;
-    return Problem(dice, type(),
-                   {input, Window::filled(input.size() - 2, {3, 1, 1, 1, 1}),
-                    depthwise ? input.back() : outputs, depthwise ? input.back() : 1});
+  Problem cubic_problem(Shape input, Index outputs) {
+    const bool depthwise = is_depthwise(algorithm());
+    if (is_sliding()) input = {input[0], input[1], input[2], std::max<Index>(input.back(), 17)};
+    Problem problem(dice, type(),
+                    {input, Window::filled(input.size() - 2, {3, 1, 1, 1, 1}),
+                     depthwise ? input.back() : outputs, depthwise ? input.back() : 1});
+    if (is_sliding() && type() != DType::float32) {
+      problem.factors = {FixedPoint::nearest(1.0 / 1200, 15)};
+      problem.stage.dtype = type();
+    }
+    return problem;
   }
 
   /// False if the kernel declines the problem.
@@ -87,7 +95,7 @@ class ConvKernels : public testing::TestWithParam<ConvPath> {
 TEST_P(ConvKernels, MatchTheReferenceOnSmallLayers) { compare_random(60, 8'000); }
 
 TEST_P(ConvKernels, MatchTheReferenceOnLargerLayers) {
-  compare_random(25, algorithm() == ConvAlgorithm::depthwise ? 100'000 : 400'000);
+  compare_random(25, is_depthwise(algorithm()) ? 100'000 : 400'000);
 }
 
 TEST_P(ConvKernels, MatchTheReferenceOverSeveralBlocksAndSegments) {
@@ -142,7 +150,7 @@ TEST_P(ConvKernels, TakeLongSumsAndFarWindows) {
       std::ranges::fill(problem.input.bytes(), std::byte{0x80});
     }
     if (type() == DType::float32 && problem.weights.size() > 10'000) continue;
-    EXPECT_EQ(compare(problem), winograd_side(algorithm()) == 0);
+    EXPECT_EQ(compare(problem), winograd_side(algorithm()) == 0 && !is_sliding());
   }
 }
 

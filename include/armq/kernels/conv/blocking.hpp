@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "armq/kernels/conv/plan.hpp"
 
@@ -46,7 +47,8 @@ namespace blocking {
 
 /// Budgets that suit 32 KB of first-level and 512 KB of second-level cache, or more.
 inline constexpr Index staged_budget = 96 << 10;
-inline constexpr Index depthwise_budget = 96 << 10;
+
+inline constexpr Index sliding_budget = 24 << 10;
 inline constexpr Index transformed_budget = 256 << 10;
 inline constexpr Index segment_budget = 64 << 10;
 inline constexpr Index sums_budget = 6 << 10;
@@ -158,10 +160,24 @@ constexpr void fit_depthwise(ConvPlan& plan) {
   height.dilation *= depth;
   plan.group_outputs *= plan.groups;
   plan.groups = 1;
-  choose_block(plan, 1024,
-               [&] { return block_slots(plan) <= depthwise_budget / step_bytes(plan); });
+  choose_block(plan, 1024, [&] { return block_slots(plan) <= staged_budget / step_bytes(plan); });
   set_staged_strides(plan, step_bytes(plan));
   set_rows(plan, depth);
+}
+
+/// A block stays within one image, and within the cache sets that its pixels' stride can reach.
+constexpr void fit_sliding(ConvPlan& plan) {
+  const Index pixel_bytes = plan.input_channels * size_of(plan.kernel.input_type);
+  const Index reachable = sliding_budget / std::max<Index>(std::gcd(pixel_bytes, 4096),
+                                                           std::min<Index>(pixel_bytes, 64));
+  const Index outputs = reachable / (plan.axes[2].stride * plan.axes[3].stride + 1);
+  choose_block(plan, std::max(outputs, 2 * whole_tiles), [&] { return plan.axes[0].block == 1; });
+  plan.staged = false;
+  plan.group_outputs = std::exchange(plan.groups, 1);
+  plan.panel = round_up(plan.group_outputs, describe(plan.isa).lanes);
+  plan.axes[2].size = ceil_div(plan.axes[2].size, depth_of(plan.kernel.dot));
+  plan.sum.row_steps = plan.axes[2].size * plan.axes[3].size;
+  plan.scratch_bytes = round_up(plan.axes[3].inputs * pixel_bytes, kernel_alignment);
 }
 
 /// Returns the bytes of one position's transformed inputs.
@@ -216,6 +232,7 @@ constexpr void fit_kernel(ConvPlan& plan) {
   switch (algorithm) {
     case ConvAlgorithm::direct: blocking::fit_direct(plan); break;
     case ConvAlgorithm::depthwise: blocking::fit_depthwise(plan); break;
+    case ConvAlgorithm::sliding: blocking::fit_sliding(plan); break;
     default: blocking::fit_winograd(plan);
   }
   if (algorithm == ConvAlgorithm::direct && block_outputs(plan) == 1)
@@ -223,6 +240,7 @@ constexpr void fit_kernel(ConvPlan& plan) {
   plan.panel = std::min(plan.panel, round_up(plan.group_outputs, isa.lanes));
   plan.items = block_count(plan) * plan.groups * ceil_div(plan.group_outputs, plan.panel);
 
+  if (algorithm == ConvAlgorithm::sliding) return;
   ConvSum& sum = plan.sum;
   if (const Index side = winograd_side(algorithm); side != 0) {
     plan.chunk = side * side * plan.axes[3].block;

@@ -119,6 +119,11 @@ constexpr void limit_segments(ConvPlan& plan, const ConvLayer& layer, const Weig
     blocking::set_segments(plan.sum, plan.sum.segment_runs * plan.sum.run_steps * 3 / 4);
 }
 
+/// Whether the kernel sums in tiles, which follow tables of offsets.
+constexpr bool has_offsets(const ConvPlan& plan) {
+  return plan.isa != Isa::reference && plan.kernel.algorithm != ConvAlgorithm::sliding;
+}
+
 /// Gives an array its place at the end of a buffer.
 constexpr Index reserve(Index& buffer_bytes, Index bytes) {
   const Index start = buffer_bytes;
@@ -134,12 +139,14 @@ constexpr void place_constants(ConvPlan& plan, Index weight_bytes) {
   plan.packed.multipliers = reserve(size, epilogue.rescales ? channels * 4 : 0);
   plan.packed.shifts = reserve(size, epilogue.rescales ? channels * 4 : 0);
   plan.packed.table = reserve(size, epilogue.has_table ? 256 : 0);
+  plan.packed.weights = reserve(size, weight_bytes);
+  if (!has_offsets(plan)) return;
   plan.packed.runs = reserve(size, plan.sum.rows * plan.sum.cuts * Index{sizeof(ConvRun)});
   plan.packed.pixels = reserve(size, block_outputs(plan) * 4);
-  plan.packed.weights = reserve(size, weight_bytes);
 }
 
 constexpr void place_scratch(ConvPlan& plan) {
+  if (!has_offsets(plan)) return;
   Index& size = plan.scratch_bytes;
   const Index sums = plan.chunk * plan.panel * 4;
   // Staging and the transform may overrun by one vector.
@@ -147,6 +154,7 @@ constexpr void place_scratch(ConvPlan& plan) {
     reserve(size, plan.axes[0].staged_bytes * staged_slots(plan.axes[0]) + kernel_alignment);
   plan.scratch.sums = reserve(size, sums);
   plan.scratch.wide_sums = reserve(size, plan.epilogue.wide ? 2 * sums : 0);
+  plan.scratch.codes = reserve(size, plan.epilogue.has_table ? sums / 4 : 0);
   if (weight_positions(plan) == 1) return;
   const Index positions = weight_positions(plan) * winograd_parts(plan);
   plan.scratch.transformed = reserve(size, positions * plan.position_bytes);

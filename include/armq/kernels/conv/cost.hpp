@@ -12,6 +12,23 @@ constexpr bool suits_winograd(const ConvAxis& axis) {
   return axis.size >= 3 && axis.size <= 9 && axis.stride == 1 && axis.dilation == 1;
 }
 
+constexpr bool suits_sliding(const ConvPlan& plan) {
+  const auto& [batch, depth, height, width] = plan.axes;
+  const auto suits = [&](const ConvAxis& axis) {
+    return axis.size == width.size && axis.stride == width.stride && axis.dilation == 1;
+  };
+  // Left padding must end before the first output is finished.
+  const bool window = suits(height) && suits(width) && (width.size == 3 || width.size == 5) &&
+                      width.stride <= 2 && width.before < width.size && depth.inputs == 1 &&
+                      blocking::is_pointwise(depth);
+  const ConvEpilogue& epilogue = plan.epilogue;
+  const bool stage = epilogue.output_type == plan.kernel.input_type && plan.even_output &&
+                     !epilogue.adds_residual && !epilogue.has_table &&
+                     (!epilogue.rescales || epilogue.form != ScaleForm::full);
+  return window && stage && plan.groups == plan.input_channels && plan.group_outputs == 1 &&
+         plan.groups >= describe(plan.isa).lanes;
+}
+
 /// `plan` has its layer's plain axes.
 constexpr bool kernel_applies(const ConvPlan& plan, const WeightBounds& bounds) {
   const auto [algorithm, input_type, dot] = plan.kernel;
@@ -19,6 +36,7 @@ constexpr bool kernel_applies(const ConvPlan& plan, const WeightBounds& bounds) 
   if ((dot == DotKind::quads || dot == DotKind::byte_pairs) && !bounds.fit_int8) return false;
   if (algorithm == ConvAlgorithm::direct) return true;
   if (algorithm == ConvAlgorithm::depthwise) return plan.groups == plan.input_channels;
+  if (algorithm == ConvAlgorithm::sliding) return suits_sliding(plan);
   const std::int64_t limit = algorithm == ConvAlgorithm::winograd2
                                  ? WinogradForm<2, std::int32_t>::magnitude_limit
                                  : WinogradForm<4, std::int32_t>::magnitude_limit;
@@ -44,6 +62,9 @@ constexpr double estimate_cycles(const ConvPlan& plan) {
   const double blocks = real(block_count(plan)), positions = real(weight_positions(plan));
   const double vectors = real(padded_channels(plan) / isa.lanes);
   const double steps = real(plan.sum.rows * plan.sum.row_steps);
+
+  if (plan.kernel.algorithm == ConvAlgorithm::sliding)
+    return outputs * vectors * steps * isa.multiply_cycles;
 
   // Loading and storing a sum costs about as much as three steps.
   double products = outputs * positions * vectors * (steps + 3) * isa.multiply_cycles;

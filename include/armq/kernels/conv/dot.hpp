@@ -41,7 +41,8 @@ ARMQ_INLINE Vector broadcast_bits(const void* from) {
 }
 
 /// `stage` makes a vector of `lanes * depth` adjacent inputs, for a dense sum. `join` makes one of
-/// `lanes` inputs from each of `depth` rows, for a depthwise sum.
+/// `lanes` inputs from each of `depth` rows, for a depthwise sum, and `lone` from just the first
+/// row.
 template <DotKind Kind>
 struct Dot;
 
@@ -55,6 +56,7 @@ struct Dot<DotKind::floats> {
   ARMQ_INLINE static Floats join(const float* const (&rows)[1], Index at) {
     return simd::load(rows[0] + at);
   }
+  ARMQ_INLINE static Floats lone(const float* row) { return simd::load(row); }
   ARMQ_INLINE static Floats weights(const std::byte* from) { return load_bits<Floats>(from); }
   ARMQ_INLINE static Floats add(Floats sums, Floats inputs, Floats weights) {
     return simd::fma(inputs, weights, sums);
@@ -74,6 +76,10 @@ struct Dot<DotKind::pairs> {
   template <class Input>
   ARMQ_INLINE static Ints join(const Input* const (&rows)[2], Index at) {
     return simd::interleave(rows[0] + at, rows[1] + at);
+  }
+  template <class Input>
+  ARMQ_INLINE static Ints lone(const Input* row) {
+    return simd::load(row);
   }
   ARMQ_INLINE static Ints weights(const std::byte* from) { return load_bits<Ints>(from); }
   ARMQ_INLINE static Ints add(Ints sums, Ints inputs, Ints weights) {
@@ -104,6 +110,7 @@ struct Dot<DotKind::quads> {
   ARMQ_INLINE static Ints join(const std::int8_t* const (&rows)[4], Index at) {
     return simd::interleave(rows, at) ^ Ints(sign_bits);
   }
+  ARMQ_INLINE static Ints lone(const std::int8_t* row) { return simd::load(row) ^ Ints(sign_bits); }
   ARMQ_INLINE static Ints weights(const std::byte* from) { return load_bits<Ints>(from); }
   ARMQ_INLINE static Ints add(Ints sums, Ints inputs, Ints weights) {
     return simd::dot_quads(sums, inputs, weights);

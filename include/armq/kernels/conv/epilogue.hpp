@@ -9,6 +9,7 @@
 #include "armq/kernels/conv/items.hpp"
 #include "armq/kernels/conv/tile.hpp"
 #include "armq/kernels/isa/scale.hpp"
+#include "armq/kernels/vector/hooks.hpp"
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
@@ -60,43 +61,61 @@ ARMQ_INLINE void store_columns(const Line& line, Rows<T> to, Column column) {
     simd::store_first(to.data + p * to.stride + at, rest(p), channels - at);
 }
 
-template <class Sum>
-ARMQ_KERNEL void copy_sums(const Line& line, Rows<Sum> sums) {
-  store_columns(line, line.output<Sum>(), [=](Index at, Index) {
-    return [=](Index pixel) { return load_at(sums, pixel, at); };
+template <class T>
+ARMQ_KERNEL void copy_rows(const Line& line, Rows<T> rows) {
+  store_columns(line, line.output<T>(), [=](Index at, Index) {
+    return [=](Index pixel) { return load_at(rows, pixel, at); };
   });
 }
 
-template <ScaleForm Form, bool Clamps = true, class Sum, class Code>
+/// Turns the sums of one vector of channels into codes.
+template <ScaleForm Form, bool Clamps = true>
+class Rescaler {
+ public:
+  ARMQ_INLINE Rescaler(const Job& job, Index padded_channel)
+      : scale_(simd::load(job.packed<std::int32_t>(job.plan.packed.multipliers) + padded_channel),
+               simd::load(job.packed<std::int32_t>(job.plan.packed.shifts) + padded_channel),
+               job.plan.epilogue.rounding),
+        zero_point_(job.plan.epilogue.range.zero_point),
+        to_code_(job.plan.epilogue.range.zero_point, job.plan.epilogue.range.min,
+                 job.plan.epilogue.range.max) {}
+
+  template <class Sums>
+  ARMQ_INLINE Ints operator()(Sums sums) const {
+    return Clamps ? to_code_(scale_(sums)) : scale_(sums) + zero_point_;
+  }
+
+ private:
+  simd::Scale<Form> scale_;
+  Ints zero_point_;
+  simd::CodeRange to_code_;
+};
+
+/// Calls `visit` with the planned `Rescaler` as a template argument. Its form is not the full one.
+template <class Visitor>
+ARMQ_INLINE void with_quick_rescaler(const ConvEpilogue& epilogue, Visitor visit) {
+  if (epilogue.form == ScaleForm::raised)
+    return visit.template operator()<Rescaler<ScaleForm::raised>>();
+  if (epilogue.clamps) return visit.template operator()<Rescaler<ScaleForm::high_word>>();
+  visit.template operator()<Rescaler<ScaleForm::high_word, false>>();
+}
+
+template <class Rescale, class Sum, class Code>
 ARMQ_KERNEL void rescale_sums(const Line& line, Rows<Sum> sums, Rows<Code> to) {
-  const ConvPlan& plan = line.job.plan;
-  const OutputRange& range = plan.epilogue.range;
-  const simd::CodeRange to_code(range.zero_point, range.min, range.max);
-  const Ints zero_point(range.zero_point);
-  const auto* multipliers = line.job.packed<std::int32_t>(plan.packed.multipliers);
-  const auto* shifts = line.job.packed<std::int32_t>(plan.packed.shifts);
   store_columns(line, to, [&](Index at, Index) {
-    const simd::Scale<Form> scale(simd::load(multipliers + line.panel.padded + at),
-                                  simd::load(shifts + line.panel.padded + at),
-                                  plan.epilogue.rounding);
-    return [=](Index pixel) {
-      const Ints scaled = scale(load_at(sums, pixel, at));
-      return Clamps ? to_code(scaled) : scaled + zero_point;
-    };
+    const Rescale rescale(line.job, line.panel.padded + at);
+    return [=](Index pixel) { return rescale(load_at(sums, pixel, at)); };
   });
 }
 
 template <class Sum, class Code>
 void rescale(const Line& line, Rows<Sum> sums, Rows<Code> to) {
-  if constexpr (sizeof(Sum) == 4) {
-    const ScaleForm form = line.job.plan.epilogue.form;
-    if constexpr (sizeof(Code) < 4)
-      if (!line.job.plan.epilogue.clamps)
-        return rescale_sums<ScaleForm::high_word, false>(line, sums, to);
-    if (form == ScaleForm::high_word) return rescale_sums<ScaleForm::high_word>(line, sums, to);
-    if (form == ScaleForm::raised) return rescale_sums<ScaleForm::raised>(line, sums, to);
-  }
-  rescale_sums<ScaleForm::full>(line, sums, to);
+  const ConvEpilogue& epilogue = line.job.plan.epilogue;
+  if constexpr (sizeof(Sum) == 4)
+    if (epilogue.form != ScaleForm::full)
+      return with_quick_rescaler(epilogue,
+                                 [&]<class Rescale>() { rescale_sums<Rescale>(line, sums, to); });
+  rescale_sums<Rescaler<ScaleForm::full>>(line, sums, to);
 }
 
 template <ScaleForm Form>
@@ -117,13 +136,13 @@ class ResidualOperand {
 };
 
 template <ScaleForm Form, class Code>
-ARMQ_KERNEL void add_residual(const Line& line, Rows<std::int32_t> results) {
+ARMQ_KERNEL void add_residual(const Line& line, Rows<std::int32_t> results, Rows<Code> to) {
   const ResidualAdd& add = line.job.plan.epilogue.residual;
   const ResidualOperand<Form> left(add.result), right(add.residual);
   const simd::Scale<Form> scale(add.factor, add.rounding);
   const simd::CodeRange to_code(add.range.zero_point, add.range.min, add.range.max);
   const Rows<const Code> residual = line.residual<Code>();
-  store_columns(line, line.output<Code>(), [&](Index at, Index count) {
+  store_columns(line, to, [&](Index at, Index count) {
     return [&, at, count](Index pixel) {
       return to_code(
           scale(left(load_at(results, pixel, at)) + right(load_at(residual, pixel, at, count))));
@@ -131,39 +150,40 @@ ARMQ_KERNEL void add_residual(const Line& line, Rows<std::int32_t> results) {
   });
 }
 
-inline void look_up_codes(const Line& line) {
-  const std::int8_t* table = line.job.packed<std::int8_t>(line.job.plan.packed.table) + 128;
-  const Rows<std::int8_t> codes = line.output<std::int8_t>();
-  const Index pixels = line.pixels, channels = line.panel.channels;
-  for (Index pixel = 0; pixel < pixels; ++pixel) {
-    std::int8_t* row = codes.data + pixel * codes.stride;
-    _Pragma("GCC unroll 4") for (Index at = 0; at < channels; ++at) row[at] = table[row[at]];
-  }
+/// The rows of `codes` are short, so they are looked up as one.
+template <class Code>
+ARMQ_KERNEL void look_up_codes(const Line& line, Rows<Code> codes) {
+  const simd::ops::ByteTable table(line.job.packed<Code>(line.job.plan.packed.table));
+  for (Index at = 0, end = line.pixels * codes.stride; at < end; at += vector_bytes)
+    store_bits(codes.data + at, table(simd::Batch<Code>::load_unaligned(codes.data + at)));
+  copy_rows(line, codes);
 }
 
 template <class Code, class Sum>
-void finish_codes(const Line& line, Rows<Sum> sums) {
+void finish_codes(const Line& line, Rows<Sum> sums, Rows<Code> to) {
   const ConvPlan& plan = line.job.plan;
-  if (!plan.epilogue.adds_residual) return rescale(line, sums, line.output<Code>());
+  if (!plan.epilogue.adds_residual) return rescale(line, sums, to);
   // The results take the place of 32-bit sums that are finished by now.
   const Rows<std::int32_t> results{line.job.scratch<std::int32_t>(plan.scratch.sums), sums.stride};
   rescale(line, sums, results);
   if (plan.epilogue.residual_form == ScaleForm::full)
-    return add_residual<ScaleForm::full, Code>(line, results);
-  add_residual<ScaleForm::raised, Code>(line, results);
+    return add_residual<ScaleForm::full>(line, results, to);
+  add_residual<ScaleForm::raised>(line, results, to);
 }
 
 template <class Sum>
   requires std::is_integral_v<Sum>
 void finish_line(const Line& line, Rows<Sum> sums) {
   const ConvEpilogue& epilogue = line.job.plan.epilogue;
-  if (!epilogue.rescales) return copy_sums(line, sums);
-  switch (epilogue.output_type) {
-    case DType::int8: finish_codes<std::int8_t>(line, sums); break;
-    case DType::int16: finish_codes<std::int16_t>(line, sums); break;
-    default: rescale(line, sums, line.output<std::int32_t>());
-  }
-  if (epilogue.has_table) look_up_codes(line);
+  if (!epilogue.rescales) return copy_rows(line, sums);
+  if (epilogue.output_type == DType::int32) return rescale(line, sums, line.output<std::int32_t>());
+  if (epilogue.output_type == DType::int16)
+    return finish_codes(line, sums, line.output<std::int16_t>());
+  if (!epilogue.has_table) return finish_codes(line, sums, line.output<std::int8_t>());
+  const Rows<std::int8_t> codes{line.job.scratch<std::int8_t>(line.job.plan.scratch.codes),
+                                sums.stride};
+  finish_codes(line, sums, codes);
+  look_up_codes(line, codes);
 }
 
 /// The sums were clamped by their `Sink`.
@@ -171,7 +191,7 @@ template <class Sum>
   requires std::is_floating_point_v<Sum>
 ARMQ_KERNEL void finish_line(const Line& line, Rows<Sum> sums) {
   const ConvEpilogue& epilogue = line.job.plan.epilogue;
-  if (!epilogue.adds_residual) return copy_sums(line, sums);
+  if (!epilogue.adds_residual) return copy_rows(line, sums);
   const Floats low(epilogue.residual.range.low), high(epilogue.residual.range.high);
   const Rows<const Sum> residual = line.residual<Sum>();
   store_columns(line, line.output<Sum>(), [=](Index at, Index count) {

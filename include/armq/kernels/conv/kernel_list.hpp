@@ -12,6 +12,7 @@ namespace armq::detail {
 enum class ConvAlgorithm : std::uint8_t {
   direct,     ///< Dense and grouped layers, matrix products among them.
   depthwise,  ///< Each output channel reads one input channel.
+  sliding,    ///< Depthwise, for the common windows and output stages.
   winograd2,  ///< F(2x2, 3x3): 4 products an output in place of 9.
   winograd4,  ///< F(4x4, 3x3): 2.25 products.
 };
@@ -71,6 +72,10 @@ using ConvKernelList = boost::mp11::mp_list<  //
     ConvKernel<ConvAlgorithm::depthwise, Int8, DotKind::pairs>,
     ConvKernel<ConvAlgorithm::depthwise, Int8, DotKind::quads>,
     ConvKernel<ConvAlgorithm::depthwise, A16W8, DotKind::pairs>,
+    ConvKernel<ConvAlgorithm::sliding, Fp32, DotKind::floats>,
+    ConvKernel<ConvAlgorithm::sliding, Int8, DotKind::pairs>,
+    ConvKernel<ConvAlgorithm::sliding, Int8, DotKind::quads>,
+    ConvKernel<ConvAlgorithm::sliding, A16W8, DotKind::pairs>,
     ConvKernel<ConvAlgorithm::winograd2, Fp32, DotKind::floats>,
     ConvKernel<ConvAlgorithm::winograd2, Int8, DotKind::pairs>,
     ConvKernel<ConvAlgorithm::winograd4, Fp32, DotKind::floats>,
@@ -96,15 +101,13 @@ struct KernelIds<boost::mp11::mp_list<Kernels...>> {
 inline constexpr const auto& conv_kernel_ids = KernelIds<ConvKernelList>::all;
 
 constexpr std::string_view name_of(const ConvKernelId& kernel) {
-  constexpr std::string_view direct[] = {"direct", "direct_pairs", "direct_byte_pairs",
-                                         "direct_quads"};
-  constexpr std::string_view depthwise[] = {"depthwise", "depthwise_pairs", "", "depthwise_quads"};
-  switch (kernel.algorithm) {
-    case ConvAlgorithm::direct: return direct[static_cast<int>(kernel.dot)];
-    case ConvAlgorithm::depthwise: return depthwise[static_cast<int>(kernel.dot)];
-    case ConvAlgorithm::winograd2: return "winograd2";
-    default: return "winograd4";
-  }
+  constexpr std::string_view names[][4] = {
+      {"direct", "direct_pairs", "direct_byte_pairs", "direct_quads"},
+      {"depthwise", "depthwise_pairs", "", "depthwise_quads"},
+      {"sliding", "sliding_pairs", "", "sliding_quads"},
+      {"winograd2", "winograd2"},
+      {"winograd4", "winograd4"}};
+  return names[static_cast<int>(kernel.algorithm)][static_cast<int>(kernel.dot)];
 }
 
 }  // namespace armq::detail

@@ -192,7 +192,7 @@ constexpr void pack_conv(const ConvLayer& layer, const ConvPlan& plan,
     std::copy(layer.weights.begin(), layer.weights.end(), to + plan.packed.weights);
     return;
   }
-  pack_offsets(plan, to);
+  if (conv_planning::has_offsets(plan)) pack_offsets(plan, to);
   pack_weights(layer, plan, to + plan.packed.weights);
 }
 

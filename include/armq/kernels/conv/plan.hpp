@@ -96,7 +96,7 @@ struct ConvPlan {
   } packed = {};
   /// The staged input comes first.
   struct {
-    Index sums, wide_sums, transformed, products;
+    Index sums, wide_sums, codes, transformed, products;
   } scratch = {};
 };
 

@@ -8,6 +8,7 @@
 #include "armq/core/assert.hpp"
 #include "armq/kernels/conv/depthwise.hpp"
 #include "armq/kernels/conv/direct.hpp"
+#include "armq/kernels/conv/sliding.hpp"
 #include "armq/kernels/conv/winograd.hpp"
 
 namespace armq::detail {
@@ -31,6 +32,8 @@ bool run_if_planned(const Job& job, Index first, Index last) {
     run_direct<Precision, Step>(job, first, last);
   else if constexpr (Kernel::algorithm == ConvAlgorithm::depthwise)
     run_depthwise<Precision, Step>(job, first, last);
+  else if constexpr (Kernel::algorithm == ConvAlgorithm::sliding)
+    run_sliding<Precision, Step>(job, first, last);
   else
     Winograd<Precision, Step, winograd_side(Kernel::algorithm)>::run(job, first, last);
   return true;

@@ -62,6 +62,37 @@ ARMQ_INLINE void store(T* to, Ints first, Ints second) {
   store(to + lanes, second);
 }
 
+// Masks make partial loads and stores as quick as whole ones.
+ARMQ_INLINE __mmask16 first_lanes(Index count) { return static_cast<__mmask16>((1 << count) - 1); }
+
+ARMQ_INLINE void store_first(std::int8_t* to, Ints values, Index count) {
+  _mm_mask_storeu_epi8(to, first_lanes(count), _mm512_cvtsepi32_epi8(values));
+}
+
+ARMQ_INLINE void store_first(std::int16_t* to, Ints values, Index count) {
+  _mm256_mask_storeu_epi16(to, first_lanes(count), _mm512_cvtsepi32_epi16(values));
+}
+
+ARMQ_INLINE void store_first(std::int32_t* to, Ints values, Index count) {
+  _mm512_mask_storeu_epi32(to, first_lanes(count), values);
+}
+
+ARMQ_INLINE void store_first(float* to, Floats values, Index count) {
+  _mm512_mask_storeu_ps(to, first_lanes(count), values);
+}
+
+ARMQ_INLINE Ints load_first(const std::int8_t* from, Index count) {
+  return _mm512_cvtepi8_epi32(_mm_maskz_loadu_epi8(first_lanes(count), from));
+}
+
+ARMQ_INLINE Ints load_first(const std::int16_t* from, Index count) {
+  return _mm512_cvtepi16_epi32(_mm256_maskz_loadu_epi16(first_lanes(count), from));
+}
+
+ARMQ_INLINE Floats load_first(const float* from, Index count) {
+  return _mm512_maskz_loadu_ps(first_lanes(count), from);
+}
+
 ARMQ_INLINE Ints multiply(Ints a, Ints b) { return _mm512_mullo_epi32(a, b); }
 ARMQ_INLINE Ints shift_left(Ints a, Ints counts) { return _mm512_sllv_epi32(a, counts); }
 ARMQ_INLINE Ints shift_right(Ints a, Ints counts) { return _mm512_srav_epi32(a, counts); }
