@@ -140,6 +140,9 @@ void measure_activations(DType dtype) {
   transpose("image_channels_first", {Index{224} * 224, 3});
   transpose("transpose", {96, 784});
 
+  measure(typed("concat", dtype), &OpKernels::copy,
+          CopyJob::place(dtype, {3072, 16}, {3072, 48}, {0, 32}), Index{3072} * 16);
+
   constexpr ResizeJob::Axis twice{28, 56, 4, 2, -1};
   for (const bool bilinear : {false, true})
     measure(typed(bilinear ? "bilinear" : "nearest", dtype), &OpKernels::resize,

@@ -26,6 +26,13 @@ TEST(Pool, AveragesAWindowOfAnySize) {
       always_gives({&OpKernels::pool, job}, {lowest}, Tensor(int16, {1, 1, 1, 1}, {INT16_MIN})));
 }
 
+TEST(Pool, SpendsNoTimeOnPadding) {
+  constexpr WindowAxis huge{.size = 1 << 24, .before = (1 << 24) - 1};
+  const Tensor pixel(int8, {1, 1, 1, 1}, {-7});
+  EXPECT_TRUE(always_gives({&OpKernels::pool, PoolJob::of(int8, pixel.shape(), {huge, huge}, {})},
+                           {pixel}, pixel));
+}
+
 TEST(Pool, FollowsTheReference) {
   for (unsigned seed = 0; seed < 150; ++seed) {
     Draw draw(seed);

@@ -5,10 +5,19 @@
 
 #include "armq/core/fixed_point.hpp"
 #include "armq/kernels/jobs/pool.hpp"
-#include "armq/kernels/reference/conv.hpp"
 #include "armq/kernels/reference/elements.hpp"
 
 namespace armq::detail::reference {
+
+/// Visits the inputs under a window, counted on from the position `outer` of the axes before.
+/// It walks inputs and not taps, as a window may be far larger than its input.
+template <class Visitor>
+constexpr void for_each_input(const PoolJob::Axis& axis, Index output, Index outer, Visitor visit) {
+  const Index start = output * axis.window.stride - axis.window.before;
+  const Index end = std::min(start + axis.window.reach(), axis.inputs);
+  for (Index at = std::max<Index>(start, 0); at < end; ++at)
+    if ((at - start) % axis.window.dilation == 0) visit(outer * axis.inputs + at);
+}
 
 template <class T>
 constexpr T average(const PoolJob& job, SumOf<T> sum, Index count) {
@@ -27,14 +36,16 @@ constexpr T pool_element(const PoolJob& job, const std::byte* input, const Shape
   T largest = least<T>(job.options.ignore_nan);
   SumOf<T> sum = 0;
   Index count = 0;
-  for_each_tap({job.z.window, job.y.window, job.x.window}, false,
-               {job.batches, job.z.inputs, job.y.inputs, job.x.inputs}, position,
-               [&](Index, Index pixel) {
-                 const T value = read<T>(input, pixel * job.channels + position.back());
-                 largest = larger(largest, value, job.options.ignore_nan);
-                 sum += value - static_cast<SumOf<T>>(job.options.input_zero_point);
-                 ++count;
-               });
+  for_each_input(job.z, position[1], position[0], [&](Index plane) {
+    for_each_input(job.y, position[2], plane, [&](Index row) {
+      for_each_input(job.x, position[3], row, [&](Index pixel) {
+        const T value = read<T>(input, pixel * job.channels + position.back());
+        largest = larger(largest, value, job.options.ignore_nan);
+        sum += value - static_cast<SumOf<T>>(job.options.input_zero_point);
+        ++count;
+      });
+    });
+  });
   return job.options.average ? average<T>(job, sum, count) : largest;
 }
 

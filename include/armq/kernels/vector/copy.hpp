@@ -164,13 +164,12 @@ void copy(const CopyJob& job, const std::byte* const* inputs, std::byte* output,
     Plane plane{*inputs + (job.from_offset + item.offset(job.from_strides)),
                 output + (job.to_offset + item.offset(job.to_strides)), job.rows, job.columns};
     plane.rows.extent = Block::at(item[job.rank - 1], job.rows.extent, job.block_rows).count;
-    switch (const Index run = job.run) {
+    switch (job.run) {
       case 1: copy_elements<std::uint8_t>(plane); break;
       case 2: copy_elements<std::uint16_t>(plane); break;
       case 4: copy_elements<std::uint32_t>(plane); break;
       case 8: copy_elements<std::uint64_t>(plane); break;
-      default:
-        copy_runs(plane, [run](std::byte* to, const std::byte* from) { copy_run(to, from, run); });
+      default: with_run_copier(job.run, [&](auto copy_one) { copy_runs(plane, copy_one); });
     }
   }
 }

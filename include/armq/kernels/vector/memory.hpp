@@ -78,6 +78,22 @@ ARMQ_INLINE void copy_run(std::byte* to, const std::byte* from, Index bytes) {
     std::memcpy(to, from, static_cast<std::size_t>(bytes));
 }
 
+/// Calls `use` with a function that copies a run of `bytes`, having chosen how once for all runs.
+template <Index Piece = 32, class Use>
+ARMQ_INLINE void with_run_copier(Index bytes, Use use) {
+  if constexpr (Piece == 32) {
+    if (bytes > 2 * Piece)
+      return use([bytes](std::byte* to, const std::byte* from) { copy_run(to, from, bytes); });
+  }
+  if constexpr (Piece > 1) {
+    if (bytes <= Piece) return with_run_copier<Piece / 2>(bytes, use);
+  }
+  use([rest = bytes - Piece](std::byte* to, const std::byte* from) {
+    std::memcpy(to, from, Piece);
+    std::memcpy(to + rest, from + rest, Piece);
+  });
+}
+
 /// `pattern` repeats an element, of which the run has a whole number.
 ARMQ_INLINE void fill_run(std::byte* to, std::uint64_t pattern, Index bytes) {
   using Words = Packed<std::uint64_t, lanes / 2>;

@@ -95,8 +95,9 @@ template <class T>
   }
 }
 
-inline void resize_nearest(const ResizeJob job, Index pixel, const std::byte* input,
-                           std::byte* output, Index first, Index last) {
+template <class CopyPixel>
+void resize_nearest(const ResizeJob job, Index pixel, CopyPixel copy_pixel, const std::byte* input,
+                    std::byte* output, Index first, Index last) {
   const Index row = job.x.inputs * pixel, output_row = job.x.outputs * pixel;
   const std::byte* previous = nullptr;
   for (; first < last; ++first) {
@@ -112,7 +113,7 @@ inline void resize_nearest(const ResizeJob job, Index pixel, const std::byte* in
     for (Index column = 0; column < job.x.outputs; ++column) {
       const ResizeJob::Sample x = walk.next();
       const Index nearest = 2 * x.weight >= job.x.numerator ? x.high : x.low;
-      copy_run(to + column * pixel, from + nearest * pixel, pixel);
+      copy_pixel(to + column * pixel, from + nearest * pixel);
     }
   }
 }
@@ -120,11 +121,14 @@ inline void resize_nearest(const ResizeJob job, Index pixel, const std::byte* in
 template <class Lazy>
 void resize(const ResizeJob& job, const std::byte* const* inputs, std::byte* output, Index first,
             Index last) {
+  Index pixel = 0;
   with_activation(job.dtype, [&]<class T>(T) {
-    if (job.bilinear)
-      resize_bilinear(job, elements<T>(*inputs), output, first, last);
-    else
-      resize_nearest(job, job.channels * Index{sizeof(T)}, *inputs, output, first, last);
+    pixel = job.channels * Index{sizeof(T)};
+    if (job.bilinear) resize_bilinear(job, elements<T>(*inputs), output, first, last);
+  });
+  if (job.bilinear) return;
+  with_run_copier(pixel, [&](auto copy_pixel) {
+    resize_nearest(job, pixel, copy_pixel, *inputs, output, first, last);
   });
 }
 
