@@ -62,11 +62,10 @@ class Buffers {
   }
 
   /// The buffers in use that hold a constant of the graph.
-  constexpr std::vector<Place> used_sources() {
+  constexpr std::vector<Place> used_sources() const {
     std::vector<Place> found;
-    for_each_used([&](BufferId id, const Buffer& buffer) {
-      if (buffer.source != ValueId::none) found.push_back({id});
-    });
+    for (const BufferId id : used())
+      if (source({id}) != ValueId::none) found.push_back({id});
     return found;
   }
 
@@ -74,7 +73,8 @@ class Buffers {
   constexpr void place() {
     std::vector<Lifetime> lifetimes;
     IdMap<BufferId, std::size_t> lifetime_of;
-    for_each_used([&](BufferId id, Buffer& buffer) {
+    for (const BufferId id : used()) {
+      Buffer& buffer = buffers_[id];
       if (buffer.constant) {
         buffer.offset = round_up(constant_bytes_, kernel_alignment);
         constant_bytes_ = buffer.offset + buffer.bytes;
@@ -86,12 +86,11 @@ class Buffers {
         lifetime_of[id] = shared;
         lifetimes[shared].last = std::max(lifetimes[shared].last, buffer.last);
       }
-    });
+    }
     const Placement placement = Placer(lifetimes, kernel_alignment).place();
     arena_bytes_ = placement.bytes;
-    for_each_used([&](BufferId id, Buffer& buffer) {
-      if (!buffer.constant) buffer.offset = placement.offsets[lifetime_of.get(id)];
-    });
+    for (const BufferId id : used())
+      if (!is_constant({id})) buffers_[id].offset = placement.offsets[lifetime_of.get(id)];
   }
 
   constexpr Index arena_bytes() const { return arena_bytes_; }
@@ -112,10 +111,11 @@ class Buffers {
     Index offset = 0;
   };
 
-  template <class Visitor>
-  constexpr void for_each_used(const Visitor& visit) {
+  constexpr std::vector<BufferId> used() const {
+    std::vector<BufferId> found;
     for (BufferId id{1}; id != buffers_.next_id(); id = offset(id, 1))
-      if (is_used({id})) visit(id, buffers_[id]);
+      if (is_used({id})) found.push_back(id);
+    return found;
   }
 
   Pool<BufferId, Buffer> buffers_;

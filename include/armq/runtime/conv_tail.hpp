@@ -27,6 +27,13 @@ struct ConvTail {
   }
 };
 
+/// Two clamps as one, even where their ranges do not meet.
+template <class T>
+constexpr void narrow_range(T& min, T& max, T low, T high) {
+  min = std::clamp(min, low, high);
+  max = std::clamp(max, low, high);
+}
+
 class TailFinder {
  public:
   constexpr explicit TailFinder(const Graph& graph) : graph_(&graph) {}
@@ -85,21 +92,14 @@ class TailFinder {
         const auto code = [&](double bound) {
           return static_cast<std::int32_t>(math::saturate(bound, min_of(dtype), max_of(dtype)));
         };
-        narrow(range.min, range.max, code(clamp.low), code(clamp.high));
+        narrow_range(range.min, range.max, code(clamp.low), code(clamp.high));
       } else if (!clamp.ignore_nan) {
-        narrow(range.low, range.high, math::to_float(clamp.low), math::to_float(clamp.high));
+        narrow_range(range.low, range.high, math::to_float(clamp.low), math::to_float(clamp.high));
       } else {
         return;
       }
       value = graph_->output(node);
     }
-  }
-
-  /// Two clamps as one, even where their ranges do not meet.
-  template <class T>
-  static constexpr void narrow(T& min, T& max, T low, T high) {
-    min = std::clamp(min, low, high);
-    max = std::clamp(max, low, high);
   }
 
   /// The other operand of an add that has no broadcast, and that no other convolution has taken.

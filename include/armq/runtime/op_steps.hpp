@@ -11,6 +11,16 @@ namespace armq::detail::runtime {
 
 /// Schedules the kernels of a group that is neither a convolution nor control flow.
 class OpSteps {
+  template <class Attributes>
+  constexpr Attributes get() const {
+    return graph_->get<Attributes>(node_);
+  }
+
+  template <class Job>
+  constexpr void run(const Job& job, Index work) {
+    schedule_->add(job, launch(job.items(), work, group_->reads));
+  }
+
  public:
   constexpr OpSteps(Schedule& schedule, const Group& group, Place output)
       : schedule_(&schedule),
@@ -48,20 +58,10 @@ class OpSteps {
   }
 
  private:
-  template <class Attributes>
-  constexpr Attributes get() const {
-    return graph_->get<Attributes>(node_);
-  }
-
   constexpr Launch launch(Index items, Index work, ValueSpan reads) const {
     Launch made{name_of(graph_->op(node_)), {}, output_, work, items};
     for (const ValueId read : reads) made.inputs.push_back(schedule_->place(read));
     return made;
-  }
-
-  template <class Job>
-  constexpr void run(const Job& job, Index work) {
-    schedule_->add(job, launch(job.items(), work, group_->reads));
   }
 
   constexpr Index copy_work(const Shape& shape) const {

@@ -65,8 +65,7 @@ class Placer {
     Id next;
   };
 
-  template <class Key>
-  constexpr std::vector<Id> sorted(const Key& key) const {
+  constexpr std::vector<Id> sorted(Index (*key)(const Lifetime&)) const {
     std::vector<std::pair<Index, Id>> keyed;
     for (Id id = 0; id < items_.size(); ++id) keyed.emplace_back(key(lifetimes_[id]), id);
     std::sort(keyed.begin(), keyed.end());

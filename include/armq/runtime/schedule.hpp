@@ -35,6 +35,21 @@ struct Launch {
 
 /// Collects the steps of a program in order, with the memory that they use.
 class Schedule {
+  // Clang 16 needs a constexpr template defined above its first use.
+  template <class Job>
+  constexpr ProgramStep make_step(const Job& job, const Launch& launch) {
+    // Twice, as pools grow by doubling.
+    overhead_bytes_ += 2 * Index{sizeof(Job) + sizeof(ProgramStep) + sizeof(StepNote)};
+    const ProgramStep step{.kind = job_kind<Job>,
+                           .input_count = static_cast<std::uint8_t>(launch.inputs.size()),
+                           .job = std::get<job_kind<Job>>(program_.jobs).add(job),
+                           .first_input = static_cast<std::uint32_t>(inputs_.size()),
+                           .items = launch.items,
+                           .part_scratch = round_up(launch.scratch_bytes, kernel_alignment)};
+    for (const Place input : launch.inputs) inputs_.push_back(input);
+    return step;
+  }
+
  public:
   constexpr Schedule(Graph& graph, Isa isa, const PlanOptions& options)
       : graph_(&graph), isa_(isa), options_(options) {}
@@ -175,20 +190,6 @@ class Schedule {
 
   static constexpr CopyJob plain_copy(Index bytes) {
     return CopyJob::strided(DType::int8, {{bytes, 1, 1}});
-  }
-
-  template <class Job>
-  constexpr ProgramStep make_step(const Job& job, const Launch& launch) {
-    // Twice, as pools grow by doubling.
-    overhead_bytes_ += 2 * Index{sizeof(Job) + sizeof(ProgramStep) + sizeof(StepNote)};
-    const ProgramStep step{.kind = job_kind<Job>,
-                           .input_count = static_cast<std::uint8_t>(launch.inputs.size()),
-                           .job = std::get<job_kind<Job>>(program_.jobs).add(job),
-                           .first_input = static_cast<std::uint32_t>(inputs_.size()),
-                           .items = launch.items,
-                           .part_scratch = round_up(launch.scratch_bytes, kernel_alignment)};
-    for (const Place input : launch.inputs) inputs_.push_back(input);
-    return step;
   }
 
   constexpr void add_setup(const ProgramStep& step, const Launch& launch) {
