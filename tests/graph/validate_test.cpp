@@ -190,7 +190,7 @@ TEST(Validate, ChecksRescale) {
   EXPECT_TRUE(says(rescale(int32, {.output_unsigned = true}), "for 8 and 16 bits"));
   EXPECT_TRUE(says(rescale(int16, {.input_zero_point = 1, .input_unsigned = true}), "0 or 32768"));
   EXPECT_TRUE(says(rescale(int32, {.input_zero_point = 1}), "must be 0 for int32"));
-  EXPECT_TRUE(says(rescale(int32, {}, int32, {-1, 2}), "must not be negative"));
+  EXPECT_TRUE(says(rescale(int32, {}, int32, {-1, 2}), "a multiplier must be 0 to"));
   EXPECT_TRUE(says(rescale(int32, {}, int32, {1, 1}), "2 to 62, not 1"));
   EXPECT_TRUE(says(rescale(int32, {}, int32, {1, 63}), "2 to 62, not 63"));
   EXPECT_TRUE(

@@ -106,6 +106,8 @@ class Validator {
       ARMQ_TRY(check_write(call, graph_.output_count(node)));
     else
       ARMQ_TRY(check_single_output(call, node));
+    if (call.op == Op::rescale && !operation.on_reals)
+      ARMQ_TRY(check_factors(inputs[1], inputs[2]));
     for (Index i = 0; i < graph_.output_count(node); ++i)
       ARMQ_TRY(define(graph_.output(node, i), graph_.block(node)));
     return {};
@@ -125,6 +127,14 @@ class Validator {
         operation.on_reals ? declared.dtype : infer_dtype(graph_, operation, call.inputs), shape};
     if (!same_elements(declared, inferred)) return mismatch("the output", declared, inferred);
     return {};
+  }
+
+  /// Once for each constant, however many nodes share it.
+  constexpr Status check_factors(ValueId multipliers, ValueId shifts) {
+    if (!std::exchange(in_range_[multipliers], char{1}))
+      ARMQ_TRY(check_elements("a multiplier", graph_.constant(multipliers), 0, INT32_MAX));
+    if (std::exchange(in_range_[shifts], char{1})) return {};
+    return check_elements("a shift", graph_.constant(shifts), 2, 62);
   }
 
   constexpr Status check_write(const Call& call, Index outputs) const {
@@ -179,6 +189,7 @@ class Validator {
 
   const Graph& graph_;
   IdMap<ValueId, NodeId> home_;  // The `yield` of the block in which a value is visible.
+  IdMap<ValueId, char> in_range_;
   IdMap<BlockId, char> seen_;
 };
 

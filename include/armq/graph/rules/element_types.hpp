@@ -85,17 +85,11 @@ constexpr Status check_rescale_side(const char* side, DType type, bool is_flagge
                  size_of(type) == 1 ? "0 to 255" : "0 or 32768", ", not ", zero_point);
 }
 
-constexpr Status check_factors(const Call& call) {
-  ARMQ_TRY(check_constant(call, 1, "the multipliers"));
-  ARMQ_TRY(check_constant(call, 2, "the shifts"));
-  const Tensor& multipliers = call.graph.constant(call.inputs[1]);
-  const Tensor& shifts = call.graph.constant(call.inputs[2]);
-  for (Index c = 0, count = shifts.size(); c < count; ++c) {
-    if (multipliers.integer(c) < 0)
-      return invalid("a multiplier must not be negative, but is ", multipliers.integer(c));
-    if (!within(shifts.integer(c), 2, 62))
-      return invalid("a shift must be 2 to 62, not ", shifts.integer(c));
-  }
+constexpr Status check_elements(const char* operand, const Tensor& tensor, std::int64_t low,
+                                std::int64_t high) {
+  for (Index i = 0, count = tensor.size(); i < count; ++i)
+    if (!within(tensor.integer(i), low, high))
+      return invalid(operand, " must be ", low, " to ", high, ", not ", tensor.integer(i));
   return {};
 }
 
@@ -116,7 +110,8 @@ constexpr Status check_rescale(const Call& call) {
     return invalid("the unsigned flags are for 8 and 16 bits, not for ", from, " to ", to);
   ARMQ_TRY(check_rescale_side("input", from, rescale.input_unsigned, rescale.input_zero_point));
   ARMQ_TRY(check_rescale_side("output", to, rescale.output_unsigned, rescale.output_zero_point));
-  return check_factors(call);
+  ARMQ_TRY(check_constant(call, 1, "the multipliers"));
+  return check_constant(call, 2, "the shifts");
 }
 
 constexpr Status check_table(const Call& call) {
