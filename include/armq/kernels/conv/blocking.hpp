@@ -139,7 +139,7 @@ constexpr void fit_direct(ConvPlan& plan) {
   set_staged_strides(plan, slot_bytes);
 
   // An input that is already as the dot takes it is read in place.
-  plan.staged = width * depth != 4 || group_inputs % depth != 0 ||
+  plan.staged = plan.kernel.input_type == DType::int8 || group_inputs % depth != 0 ||
                 std::ranges::any_of(plan.axes, is_padded) || plan.input_elements > INT32_MAX / 4;
   if (!plan.staged) {
     for (ConvAxis& axis : plan.axes) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
 #include "armq/core/limits.hpp"
 #include "armq/core/result.hpp"
 #include "armq/kernels/conv/layer.hpp"
+#include "armq/kernels/reference/elements.hpp"
 
 namespace armq::detail {
 
@@ -71,6 +73,9 @@ constexpr Status operands(const ConvLayer& layer) {
   if (biases > 1 && biases != geometry.output_channels)
     return Error(Errc::invalid, "there are ", biases, " biases; expected 0, 1 or ",
                  geometry.output_channels);
+  for (Index at = 0; at < biases && layer.input_type == DType::int16; ++at)
+    ARMQ_TRY(within("a bias", reference::read<std::int64_t>(layer.bias.data(), at),
+                    min_of(DType::int48), max_of(DType::int48)));
   if (layer.output_strides.empty()) return {};
   return within("the number of output strides", layer.output_strides.size(),
                 geometry.window.size() + 1, geometry.window.size() + 1);

@@ -68,7 +68,7 @@ constexpr double estimate_cycles(const ConvPlan& plan) {
 
   // Loading and storing a sum costs about as much as three steps.
   double products = outputs * positions * vectors * (steps + 3) * isa.multiply_cycles;
-  if (plan.kernel.dot == DotKind::byte_pairs) products *= 1.1;
+  if (plan.kernel.dot == DotKind::byte_pairs) products *= 1.02;
 
   const double slot_vectors =
       plan.kernel.algorithm == ConvAlgorithm::depthwise
@@ -79,7 +79,7 @@ constexpr double estimate_cycles(const ConvPlan& plan) {
       plan.staged ? blocks * real(blocking::block_slots(plan)) * slot_vectors * 3 : 0;
   if (positions > 1) {
     const double planes = real(staged_slots(plan.axes[1])) / real(plan.axes[1].block);
-    operations += outputs * positions * (positions > 16 ? 9 : 6) *
+    operations += outputs * positions * (positions > 16 ? 13 : 11) *
                   (planes * real(patch_count(plan)) * slot_vectors + vectors);
   }
 

@@ -3,6 +3,7 @@
 // Writes a layer's constants in the order in which its planned kernel reads them.
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -11,6 +12,8 @@
 
 namespace armq::detail {
 namespace conv_packing {
+
+using reference::write;
 
 /// Calls `visit(channel, first, lane, width)` for each output channel. Its panel starts at `first`
 /// of the padded channels and is `width` wide.
@@ -38,7 +41,7 @@ constexpr void pack_steps(const ConvLayer& layer, const ConvPlan& plan, std::byt
       for (Index step = 0; step < row_products; step += Depth, place += width * Depth)
         for (Index i = 0; i < Depth; ++i)
           if (const Index source = order(row, step + i); source >= 0)
-            write_element(to, place + i, static_cast<Packed>(filter[source]));
+            write(to, place + i, static_cast<Packed>(filter[source]));
   });
 }
 
@@ -77,8 +80,7 @@ constexpr void pack_winograd(const ConvLayer& layer, const ConvPlan& plan, std::
         for (Index y = 0; y < points; ++y) {
           Form::transform_filter(columns[0][y], columns[1][y], columns[2][y], values);
           for (Index x = 0; x < points; ++x)
-            write_element(to, start + (y * points + x) * products * width,
-                          static_cast<Packed>(values[x]));
+            write(to, start + (y * points + x) * products * width, static_cast<Packed>(values[x]));
         }
       }
     }
@@ -114,26 +116,26 @@ constexpr std::int64_t seen_zero(const ConvPlan& plan) {
 constexpr void pack_bias(const ConvLayer& layer, const ConvPlan& plan, std::byte* to) {
   for_each_channel(plan, [&](Index channel, Index first, Index lane, Index) {
     if (layer.input_type == DType::float32)
-      return write_element(to, first + lane, bias_of<float>(layer, channel));
+      return write(to, first + lane, bias_of<float>(layer, channel));
     const ConvFilter<std::int32_t> filter(layer, channel);
     const std::int64_t zero = seen_zero(plan);
     std::int64_t sum = 0;
     for (Index at = 0; zero != 0 && at < filter.size(); ++at) sum += filter[at];
     const std::uint64_t bias = static_cast<std::uint64_t>(integer_bias(layer, channel)) -
                                static_cast<std::uint64_t>(zero * sum);
-    if (plan.epilogue.wide) return write_element(to, first + lane, bias);
-    write_element(to, first + lane, static_cast<std::uint32_t>(bias));
+    if (plan.epilogue.wide) return write(to, first + lane, bias);
+    write(to, first + lane, static_cast<std::uint32_t>(bias));
   });
 }
 
 constexpr void pack_factors(const ConvLayer& layer, const ConvPlan& plan, std::byte* packed) {
   for (Index at = 0; at < padded_channels(plan); ++at)
-    write_element(packed + plan.packed.shifts, at, std::int32_t{32});
+    write(packed + plan.packed.shifts, at, std::int32_t{32});
   for_each_channel(plan, [&](Index channel, Index first, Index lane, Index) {
     FixedPoint factor = factor_of(layer, channel);
     if (plan.epilogue.form != ScaleForm::full) factor = normalized(factor, plan.epilogue.rounding);
-    write_element(packed + plan.packed.multipliers, first + lane, factor.multiplier);
-    write_element(packed + plan.packed.shifts, first + lane, factor.shift);
+    write(packed + plan.packed.multipliers, first + lane, factor.multiplier);
+    write(packed + plan.packed.shifts, first + lane, factor.shift);
   });
 }
 
@@ -162,16 +164,16 @@ constexpr void pack_offsets(const ConvPlan& plan, std::byte* packed) {
     row_bytes.back() = plan.patch_bytes;
   }
   for (Index at = 0; at < element_count(outputs); ++at)
-    write_element(packed + plan.packed.pixels, at, offset_in(at, outputs, output_bytes));
+    write(packed + plan.packed.pixels, at, offset_in(at, outputs, output_bytes));
 
   const ConvSum& sum = plan.sum;
   for (Index at = 0; at < sum.rows * sum.cuts; ++at) {
     const Index skipped = at % sum.cuts * sum.run_steps;
     const Index begin = offset_in(at / sum.cuts, rows, row_bytes) + skipped * step_bytes(plan);
     const Index end = begin + std::min(sum.run_steps, sum.row_steps - skipped) * step_bytes(plan);
-    write_element(packed + plan.packed.runs, at,
-                  ConvRun{static_cast<std::int32_t>(begin), static_cast<std::int32_t>(end),
-                          static_cast<std::int32_t>(first_step(sum, at))});
+    write(packed + plan.packed.runs, at,
+          ConvRun{static_cast<std::int32_t>(begin), static_cast<std::int32_t>(end),
+                  static_cast<std::int32_t>(first_step(sum, at))});
   }
 }
 
@@ -187,7 +189,7 @@ constexpr void pack_conv(const ConvLayer& layer, const ConvPlan& plan,
   pack_bias(layer, plan, to + plan.packed.bias);
   if (plan.epilogue.rescales) pack_factors(layer, plan, to);
   for (Index at = 0; at < std::ssize(layer.stage.table); ++at)
-    write_element(to + plan.packed.table, at, layer.stage.table.data()[at]);
+    write(to + plan.packed.table, at, layer.stage.table.data()[at]);
   if (plan.isa == Isa::reference) {
     std::copy(layer.weights.begin(), layer.weights.end(), to + plan.packed.weights);
     return;

@@ -3,8 +3,6 @@
 // Reads a layer's constants, and proves from them which shortcuts are exact.
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -14,20 +12,6 @@
 #include "armq/kernels/conv/plan.hpp"
 
 namespace armq::detail {
-
-/// Element `at` of an array of `T` that is held as bytes.
-template <class T>
-constexpr T read_element(const std::byte* bytes, Index at) {
-  std::array<std::byte, sizeof(T)> item{};
-  std::copy_n(bytes + at * Index{sizeof(T)}, sizeof(T), item.data());
-  return std::bit_cast<T>(item);
-}
-
-template <class T>
-constexpr void write_element(std::byte* bytes, Index at, T value) {
-  const auto item = std::bit_cast<std::array<std::byte, sizeof(T)>>(value);
-  std::copy_n(item.data(), sizeof(T), bytes + at * Index{sizeof(T)});
-}
 
 /// The weights of one output channel: floats, or integers less their zero point.
 template <class Value>
@@ -44,7 +28,7 @@ class ConvFilter {
 
   constexpr Value operator[](Index at) const {
     if constexpr (std::is_floating_point_v<Value>)
-      return read_element<float>(bytes_, at);
+      return reference::read<float>(bytes_, at);
     else
       return static_cast<std::int8_t>(bytes_[at]) - zero_point_;
   }
@@ -58,8 +42,8 @@ class ConvFilter {
 template <class Accumulator>
 constexpr Accumulator bias_of(const ConvLayer& layer, Index channel) {
   if (layer.bias.size() < sizeof(Accumulator)) return 0;
-  return read_element<Accumulator>(layer.bias.data(),
-                                   layer.bias.size() < 2 * sizeof(Accumulator) ? 0 : channel);
+  return reference::read<Accumulator>(layer.bias.data(),
+                                      layer.bias.size() < 2 * sizeof(Accumulator) ? 0 : channel);
 }
 
 constexpr std::int64_t integer_bias(const ConvLayer& layer, Index channel) {
@@ -98,8 +82,7 @@ constexpr WeightBounds bound_weights(const ConvLayer& layer) {
       sum += weight < 0 ? -weight : weight;
       bits |= weight + 128;
     }
-    const std::int64_t bias =
-        std::clamp(integer_bias(layer, channel), min_of(DType::int48), max_of(DType::int48));
+    const std::int64_t bias = integer_bias(layer, channel);
     bounds.magnitudes = std::max(bounds.magnitudes, sum);
     bounds.accumulator = std::max(bounds.accumulator, sum * input + std::max(bias, -bias));
   }
