@@ -23,7 +23,9 @@ struct Recipe {
   bool litert_kernels = false;
 
   static constexpr Recipe pytorch() { return {}; }
-  static constexpr Recipe onnx() { return {.quantize = QuantizeRule::divide_round_even, .divides_by_resize_scale = true}; }
+  static constexpr Recipe onnx() {
+    return {.quantize = QuantizeRule::divide_round_even, .divides_by_resize_scale = true};
+  }
   static constexpr Recipe litert() {
     return {.quantize = QuantizeRule::divide_round_away,
             .convolution = Rounding::twice,

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "armq/graph/validate.hpp"
+#include "armq/passes/rewrite.hpp"
+
+namespace armq {
+
+/// Fails on a graph that breaks a rule. Other passes take a valid graph for granted.
+struct Validate {
+  static constexpr std::string_view name = "Validate";
+  using needs = Facts<>;
+  using gives = Facts<>;
+
+  constexpr Status operator()(Graph& graph) const { return validate(graph); }
+};
+
+namespace detail {
+
+/// One error that names every node for which `is_left` holds.
+template <class Predicate>
+constexpr Status refuse_all(const Graph& graph, std::string_view reason, const Predicate& is_left) {
+  Text layers;
+  for (const NodeId node : graph.find(is_left)) {
+    layers << (layers.empty() ? "" : ", ") << graph.name(node) << " (";
+    if (graph.op(node) == Op::function)
+      layers << "float " << graph.get<attr::Apply>(node).function << ')';
+    else
+      layers << graph.op(node) << ')';
+  }
+  if (layers.empty()) return {};
+  return Error(Errc::unsupported, reason, ": ", layers);
+}
+
+}  // namespace detail
+
+/// Fails unless a plan can run what is left.
+struct CheckLowered {
+  static constexpr std::string_view name = "CheckLowered";
+  using needs = Facts<fact::LoopsCarryAllInputs, fact::Int32RescalesInserted,
+                      fact::OutputRescalesInserted, fact::WindowsHaveHeight>;
+  using gives = Facts<fact::Lowered>;
+
+  constexpr Status operator()(Graph& graph) const {
+    ARMQ_TRY(detail::refuse_all(graph, "no pass has lowered these layers", [&](NodeId node) {
+      return graph.on_reals(node) || graph.op(node) >= Op::linear;
+    }));
+    return validate(graph);
+  }
+};
+
+/// Fails unless the graph is valid TOSA 1.0.
+struct CheckTosa {
+  static constexpr std::string_view name = "CheckTosa";
+  using needs = Facts<fact::Lowered>;
+  using gives = Facts<fact::Tosa>;
+
+  constexpr Status operator()(Graph& graph) const {
+    ARMQ_TRY(detail::refuse_all(
+        graph, "TOSA has no operators for these layers; quantize them, so that they become tables",
+        [&](NodeId node) { return graph.op(node) == Op::function; }));
+    return detail::validate_tosa(graph);
+  }
+};
+
+}  // namespace armq

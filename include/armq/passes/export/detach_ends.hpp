@@ -1,0 +1,51 @@
+#pragma once
+
+#include "armq/passes/support/qdq.hpp"
+
+namespace armq {
+
+/// Leaves the first quantize and the last dequantize outside the graph, whose ends then hold codes
+/// and carry their quantization. Likewise the casts at int64 ends, a type that TOSA lacks.
+struct DetachEnds {
+  static constexpr std::string_view name = "DetachEnds";
+  using needs = Facts<fact::Lowered>;
+  using gives = Facts<>;
+
+  constexpr Status operator()(Graph& graph) const {
+    for (Index i = 0; i < graph.input_count(graph.yield()); ++i) detach_output(graph, i);
+    for (const ValueId input : graph.inputs()) detach_input(graph, input);
+    return graph.status();
+  }
+
+ private:
+  static constexpr void detach_input(Graph& graph, ValueId input) {
+    const NodeId reader = graph.only_user(input);
+    const bool is_wide = graph.dtype(input) == DType::int64;
+    if (is_wide && !graph.is_used(input)) graph.set_type(input, {DType::int32, graph.shape(input)});
+    if (graph.op(reader) != (is_wide ? Op::cast : Op::quantize) ||
+        graph.quantization(graph.output(reader)).by_channel())
+      return;
+    graph.set_type(input, graph.type(graph.output(reader)));
+    graph.replace_uses(graph.output(reader), input);
+    graph.erase(reader);
+  }
+
+  static constexpr void detach_output(Graph& graph, Index position) {
+    const ValueId output = graph.input(graph.yield(), position);
+    const NodeId writer = graph.producer(output);
+    if (graph.op(writer) != (graph.dtype(output) == DType::int64 ? Op::cast : Op::dequantize))
+      return;
+    ValueId inner = graph.input(writer);
+    if (graph.op(writer) == Op::dequantize) {
+      const Quantization codes = graph.get<attr::Codes>(writer).quantization;
+      if (codes.by_channel()) return;
+      if (!detail::same_steps(graph.quantization(inner), codes))
+        inner = detail::annotated(graph, Builder(graph, writer).op(Op::identity, {inner}), codes);
+    }
+    graph.set_output_name(position, graph.add_name(concat(graph.output_name(position)).view()));
+    graph.set_input(graph.yield(), position, inner);
+    detail::erase_if_dead(graph, writer);
+  }
+};
+
+}  // namespace armq

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <utility>
+
+#include "armq/passes/rewrite.hpp"
+#include "armq/passes/support/constants.hpp"
+#include "armq/passes/support/layout.hpp"
+
+namespace armq {
+
+/// TOSA has groups only as the planar depthwise convolution. Any other grouped convolution becomes
+/// a slice, a convolution and its rescale for each group, and a concat.
+struct SplitGroups {
+  static constexpr std::string_view name = "SplitGroups";
+  using needs = Facts<fact::TransposedConvsArePlanar>;
+  using gives = Facts<fact::GroupsSplit>;
+
+  constexpr Status operator()(Graph& graph) const {
+    const auto needs_split = [&](NodeId node) {
+      if (graph.op(node) != Op::conv && graph.op(node) != Op::conv_transpose) return false;
+      const auto conv = graph.get<attr::Conv>(node);
+      return conv.groups > 1 &&
+             (conv.window.size() == 3 || conv.groups != graph.shape(graph.input(node)).back());
+    };
+    if (graph.find(needs_split).empty()) return {};
+    // A rescale goes into the groups, since int48 sums cannot be joined and an NPU fuses the two.
+    ARMQ_TRY(rewrite(graph, Op::rescale, [&](Builder& b, NodeId rescale) {
+      const NodeId conv = graph.producer(graph.input(rescale));
+      return needs_split(conv) ? split(b, conv, rescale) : ValueId::none;
+    }));
+    ARMQ_TRY(rewrite(graph, needs_split,
+                     [&](Builder& b, NodeId conv) { return split(b, conv, NodeId::none); }));
+    return detail::minimize_transposes(graph);
+  }
+
+ private:
+  static constexpr ValueId split(Builder& b, NodeId node, NodeId rescale) {
+    const Graph& graph = b.graph();
+    auto conv = graph.get<attr::Conv>(node);
+    const Index groups = std::exchange(conv.groups, 1);
+    const Index channel_axis = conv.window.size() + 1;
+    Values parts;
+    for (Index group = 0; group < groups && graph.status(); ++group) {
+      const auto share = [&](ValueId whole, Index axis) {
+        const Index size = graph.shape(whole)[axis] / groups;
+        const ValueId part = detail::folded(b, b.slice(whole, axis, group * size, size));
+        return graph.quantization(whole).by_channel() ? detail::annotated(b.graph(), part, {})
+                                                      : part;
+      };
+      parts.push_back(b.op(graph.op(node),
+                           {share(graph.input(node, 0), channel_axis),
+                            share(graph.input(node, 1), 0), share(graph.input(node, 2), 0)},
+                           conv));
+      if (rescale == NodeId::none) continue;
+      Values inputs{parts.back(), graph.input(rescale, 1), graph.input(rescale, 2)};
+      if (graph.get<attr::Rescale>(rescale).per_channel)
+        inputs = {inputs[0], share(inputs[1], 0), share(inputs[2], 0)};
+      parts.back() = b.op(graph.operation(rescale), inputs);
+    }
+    return b.concat(parts, channel_axis);
+  }
+};
+
+}  // namespace armq

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "armq/passes/rewrite.hpp"
+#include "armq/passes/support/constants.hpp"
+
+namespace armq {
+
+/// Gives each convolution and pool TOSA's operator for it. Depthwise weights take TOSA's layout,
+/// and weights that were quantized to four bits take its int4.
+struct UseTosaWindows {
+  static constexpr std::string_view name = "UseTosaWindows";
+  using needs = Facts<fact::PoolsArePlanar, fact::GroupsSplit, fact::StridesDivide>;
+  using gives = Facts<>;
+
+  constexpr Status operator()(Graph& graph) const {
+    return rewrite(graph,
+                   detail::any_of(graph, Op::conv, Op::conv_transpose, Op::avg_pool, Op::max_pool),
+                   [&](Builder& b, NodeId node) {
+                     if (graph.input_count(node) > 1) return convolution(b, node);
+                     auto pool = graph.get<attr::Pool>(node);
+                     for (WindowAxis& axis : pool.window) axis.dilation = 1;
+                     return b.op(graph.op(node) == Op::avg_pool ? Op::avg_pool2d : Op::max_pool2d,
+                                 {graph.input(node)}, pool);
+                   });
+  }
+
+ private:
+  static constexpr ValueId convolution(Builder& b, NodeId node) {
+    Graph& graph = b.graph();
+    auto conv = graph.get<attr::Conv>(node);
+    Values inputs = graph.inputs(node);
+    if (fits_int4(graph, inputs, conv)) {
+      Tensor narrow(DType::int4, graph.shape(inputs[1]));
+      std::ranges::copy(graph.constant(inputs[1]).bytes(), narrow.bytes().begin());
+      inputs[1] = b.constant(std::move(narrow), graph.quantization(inputs[1]));
+    }
+    Op op = conv.window.size() == 3 ? Op::conv3d : Op::conv2d;
+    if (graph.op(node) == Op::conv_transpose) op = Op::transpose_conv2d;
+    if (const Index groups = std::exchange(conv.groups, 1); groups > 1) {
+      op = Op::depthwise_conv2d;
+      const Shape filter = graph.shape(inputs[1]);  // [C * M, KH, KW, 1] -> [KH, KW, C, M]
+      inputs[1] = detail::folded(b, b.transpose(inputs[1], {1, 2, 0, 3}));
+      inputs[1] = detail::annotated(
+          graph,
+          detail::folded(b,
+                         b.reshape(inputs[1], {filter[1], filter[2], groups, filter[0] / groups})),
+          {});
+    }
+    return b.op(op, inputs, conv);
+  }
+
+  static constexpr bool fits_int4(const Graph& graph, const Values& inputs,
+                                  const attr::Conv& conv) {
+    const Quantization codes = graph.quantization(inputs[1]);
+    if (!codes || codes.min < -8 || codes.max > 7 || conv.weight_zero_point != 0 ||
+        graph.dtype(inputs[0]) != DType::int8 || !graph.is_constant(inputs[1]))
+      return false;
+    return std::ranges::all_of(graph.constant(inputs[1]).bytes(), [](std::byte weight) {
+      return static_cast<std::int8_t>(weight) >= -7 && static_cast<std::int8_t>(weight) <= 7;
+    });
+  }
+};
+
+}  // namespace armq

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "armq/passes/support/qdq.hpp"
+
+namespace armq {
+
+/// Computes data movement and element-wise operators on constants. A constant behind a dequantize
+/// stays there for the layer that reads it, and a small constant is never blown up.
+struct FoldConstants {
+  static constexpr std::string_view name = "FoldConstants";
+  using needs = Facts<>;
+  using gives = Facts<>;
+
+  constexpr Status operator()(Graph& graph) const {
+    // A node qualifies only once those before it are folded, so the match cannot look at inputs.
+    const auto candidate = [&](NodeId node) {
+      return graph.op(node) != Op::dequantize && detail::can_evaluate(graph, node);
+    };
+    return rewrite(graph, candidate, fold);
+  }
+
+ private:
+  static constexpr Index free_growth = 1 << 16;
+
+  static constexpr ValueId fold(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    const bool moves_codes = detail::commutes_with_quantize(graph, node);
+    Index given = 0;
+    for (Index i = 0; i < graph.input_count(node); ++i) {
+      const ValueId input = graph.input(node, i);
+      if (moves_codes ? !graph.is_constant(input) : !detail::is_known(graph, input))
+        return ValueId::none;
+      given += element_count(graph.shape(input));
+    }
+    if (element_count(graph.shape(graph.output(node))) > given + free_growth) return ValueId::none;
+
+    std::vector<Tensor> reals;
+    reals.reserve(static_cast<std::size_t>(graph.input_count(node)));
+    detail::Operands operands;
+    for (const ValueId input : graph.inputs(node))
+      operands.push_back(graph.is_constant(input)
+                             ? &graph.constant(input)
+                             : &reals.emplace_back(detail::known_reals(graph, input)));
+    return b.constant(detail::evaluate(graph, node, operands));
+  }
+};
+
+}  // namespace armq

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "armq/passes/support/integer_layers.hpp"
+
+namespace armq {
+
+/// quantize(op(dequantize(a), dequantize(b))) -> op(a, b), `on_reals`, with each scale and zero
+/// point in its value's type. A quantize of a dequantize becomes a `requantize`, or nothing.
+/// A layer that has no integer lowering stays in float, between its dequantizes and quantizes.
+struct FoldQuantization {
+  static constexpr std::string_view name = "FoldQuantization";
+  using needs = Facts<fact::CodesAreSigned, fact::RangesTakenFromClamps, fact::DequantizesSunk>;
+  using gives = Facts<fact::QuantizationFolded>;
+
+  constexpr Status operator()(Graph& graph) const {
+    const auto gives_integers = [&](NodeId node) {
+      const Op op = graph.op(node);
+      return op == Op::quantize || op == Op::argmax || detail::is_comparison(op);
+    };
+    ARMQ_TRY(rewrite(graph, gives_integers, [&](Builder& b, NodeId node) {
+      return graph.op(node) == Op::quantize ? fold_quantize(b, node) : fold_comparison(b, node);
+    }));
+    return rewrite(graph, Op::dequantize, [&](Builder& b, NodeId node) {
+      const ValueId real = graph.output(node);
+      return detail::is_known(graph, real) ? b.constant(detail::known_reals(graph, real))
+                                           : ValueId::none;
+    });
+  }
+
+ private:
+  /// The codes behind a dequantize, with its quantization in their type.
+  static constexpr ValueId typed_codes(Builder& b, ValueId real) {
+    Graph& graph = b.graph();
+    if (!detail::is_dequantized(graph, real)) return real;
+    const ValueId codes = detail::codes_behind(graph, real);
+    const Quantization wanted = detail::dequantized_as(graph, real).quantization;
+    if (!graph.quantization(codes)) return detail::annotated(graph, codes, wanted);
+    if (detail::same_steps(graph.quantization(codes), wanted)) return codes;
+    if (graph.is_constant(codes)) return b.constant(graph.constant(codes), wanted);
+    return detail::annotated(graph, b.op(Op::identity, {codes}), wanted);
+  }
+
+  static constexpr Values typed_inputs(Builder& b, NodeId node) {
+    Values inputs = b.graph().inputs(node);
+    for (ValueId& input : inputs) input = typed_codes(b, input);
+    return inputs;
+  }
+
+  static constexpr Rounding rounding_of(Op op, const Recipe& recipe) {
+    if (op == Op::linear) return Rounding::single;
+    return op == Op::conv || op == Op::conv_transpose || op == Op::matmul ? recipe.convolution
+                                                                          : recipe.elementwise;
+  }
+
+  static constexpr ValueId fold_quantize(Builder& b, NodeId node) {
+    Graph& graph = b.graph();
+    const ValueId real = graph.input(node);
+    const auto result = graph.get<attr::Codes>(node);
+    if (detail::is_dequantized(graph, real)) return fold_pair(b, real, result);
+
+    const NodeId layer = graph.producer(real);
+    if (layer == NodeId::none || !detail::runs_on_integers(graph, layer, result))
+      return ValueId::none;
+    Operation operation = graph.operation(layer);
+    operation.rounding = rounding_of(operation.op, graph.recipe());
+    Builder at_layer(graph, layer);
+    return at_layer.on_reals(operation, typed_inputs(at_layer, layer), result);
+  }
+
+  static constexpr ValueId fold_pair(Builder& b, ValueId real, const attr::Codes& result) {
+    const Graph& graph = b.graph();
+    const attr::Codes given = detail::dequantized_as(graph, real);
+    const auto can_rescale = [](const attr::Codes& side) {
+      if (side.quantization.by_channel()) return false;
+      return side.dtype == DType::int8 || side.dtype == DType::int16 ||
+             (side.dtype == DType::int32 && side.quantization.zero_point == 0);
+    };
+    if (given == result) return typed_codes(b, real);
+    if (!can_rescale(given) || !can_rescale(result)) return ValueId::none;
+    // Nothing saturates on the way into int32, so every input has to fit.
+    const double reach = detail::reach_of(given.dtype, given.quantization.zero_point);
+    if (result.dtype == DType::int32 && given.dtype != DType::int32 &&
+        reach * given.quantization.scale >= 0x1p28 * result.quantization.scale)
+      return ValueId::none;
+    return b.on_reals({.op = Op::requantize, .rounding = graph.recipe().elementwise},
+                      {typed_codes(b, real)}, result);
+  }
+
+  static constexpr ValueId fold_comparison(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    if (!detail::has_only_activations(graph, node)) return ValueId::none;
+    // Codes are in the order of their reals, so the place of the largest is the same.
+    if (graph.op(node) == Op::argmax) return b.op(graph.operation(node), typed_inputs(b, node));
+    return b.on_reals(graph.operation(node), typed_inputs(b, node), {DType::boolean});
+  }
+};
+
+}  // namespace armq

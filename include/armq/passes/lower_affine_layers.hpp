@@ -1,0 +1,57 @@
+#pragma once
+
+#include <utility>
+
+#include "armq/passes/support/affine.hpp"
+#include "armq/passes/support/rescale.hpp"
+
+namespace armq {
+
+/// A quantized batch norm, or arithmetic with a constant that is not an activation, becomes
+/// rescale(codes * gain + offset), with both constants in fixed point.
+struct LowerAffineLayers {
+  static constexpr std::string_view name = "LowerAffineLayers";
+  using needs = Facts<fact::QuantizationFolded>;
+  using gives = Facts<>;
+
+  constexpr Status operator()(Graph& graph) const {
+    const auto is_activation = [&](ValueId value) {
+      const auto [dtype, codes] = detail::codes_of(graph, value);
+      return codes && !codes.by_channel() && (dtype == DType::int8 || dtype == DType::int16);
+    };
+    return rewrite(graph,
+                   detail::on_reals(graph, Op::batch_norm, Op::divide, Op::add, Op::sub, Op::mul),
+                   [&](Builder& b, NodeId node) {
+                     const bool has_int32_form =
+                         graph.op(node) != Op::batch_norm && graph.op(node) != Op::divide;
+                     if (has_int32_form && is_activation(graph.input(node, 0)) &&
+                         is_activation(graph.input(node, 1)))
+                       return ValueId::none;
+                     return lower(b, node, detail::as_affine(graph, node).value());
+                   });
+  }
+
+ private:
+  static constexpr ValueId lower(Builder& b, NodeId node, const detail::Affine& affine) {
+    const Graph& graph = b.graph();
+    const auto [dtype, codes] = detail::codes_of(graph, affine.data);
+    const double output_scale = graph.quantization(graph.output(node)).scale;
+    const int bits =
+        detail::affine_fraction_bits(affine, codes.scale, detail::reach_of(dtype, codes.zero_point),
+                                     output_scale)
+            .value();
+    const double unit = output_scale * detail::math::power_of_two(-bits);
+    const auto fixed = [&](const Tensor& reals, double factor) {
+      Tensor numbers(DType::int32, reals.shape());
+      for (Index i = 0; i < reals.size(); ++i)
+        numbers.set(i, detail::math::round_even(reals.real(i) * factor));
+      return b.constant(std::move(numbers));
+    };
+    const ValueId data = detail::widen(b, affine.data).value;
+    const ValueId product = b.op(Op::mul, {data, fixed(affine.gain, codes.scale / unit)});
+    return detail::narrow(
+        b, {b.op(Op::add, {product, fixed(affine.offset, 1 / unit)}), unit, 0x1p30}, node);
+  }
+};
+
+}  // namespace armq

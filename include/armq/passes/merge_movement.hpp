@@ -1,0 +1,65 @@
+#pragma once
+
+#include "armq/passes/support/permutation.hpp"
+#include "armq/passes/support/qdq.hpp"
+
+namespace armq {
+
+/// Drops identities, joins runs of reshapes and transposes, and turns a transpose that leaves
+/// memory as it is into a reshape.
+struct MergeMovement {
+  static constexpr std::string_view name = "MergeMovement";
+  using needs = Facts<>;
+  using gives = Facts<>;
+
+  constexpr Status operator()(Graph& graph) const {
+    return rewrite(
+        graph, detail::any_of(graph, Op::identity, Op::reshape, Op::transpose),
+        [&](Builder& b, NodeId node) {
+          if (!keeps_meaning(graph, node)) return ValueId::none;
+          const ValueId input = graph.input(node);
+          const Shape shape = graph.shape(graph.output(node));
+          if (graph.op(node) == Op::transpose) {
+            if (detail::moves_data(graph.shape(input), graph.get<attr::Axes>(node).axes))
+              return merge_transposes(b, node);
+          } else if (before_reshape(graph, input) == input && graph.shape(input) != shape) {
+            return ValueId::none;
+          }
+          return b.reshape(before_reshape(graph, input), shape);
+        });
+  }
+
+ private:
+  /// An identity may be there to give the same codes another scale.
+  static constexpr bool keeps_meaning(const Graph& graph, NodeId node) {
+    const Quantization from = graph.quantization(graph.input(node));
+    return graph.op(node) != Op::identity ||
+           detail::same_steps(from, graph.quantization(graph.output(node)));
+  }
+
+  static constexpr ValueId before_reshape(const Graph& graph, ValueId value) {
+    return graph.is_made_by(value, Op::reshape) ? graph.input(graph.producer(value)) : value;
+  }
+
+  static constexpr ValueId merge_transposes(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    const ValueId input = graph.input(node);
+    const ValueId middle = before_reshape(graph, input);
+    if (!graph.is_made_by(middle, Op::transpose)) return ValueId::none;
+    const ValueId source = graph.input(graph.producer(middle));
+    const Shape first = graph.get<attr::Axes>(graph.producer(middle)).axes;
+    const Shape second = graph.get<attr::Axes>(node).axes;
+    const auto shuffle =
+        middle == input
+            ? detail::Shuffle{graph.shape(source), detail::permuted(first, second)}
+            : detail::merge_transposes(graph.shape(source), first, graph.shape(input), second);
+    if (!shuffle) return ValueId::none;
+    const bool moves = detail::moves_data(shuffle->shape, shuffle->permutation);
+    const ValueId moved = moves
+                              ? b.transpose(b.reshape(source, shuffle->shape), shuffle->permutation)
+                              : before_reshape(graph, source);
+    return b.reshape(moved, graph.shape(graph.output(node)));
+  }
+};
+
+}  // namespace armq

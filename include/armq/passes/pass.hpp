@@ -1,0 +1,110 @@
+#pragma once
+
+#include <boost/mp11/algorithm.hpp>
+#include <boost/mp11/set.hpp>
+#include <concepts>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "armq/graph/graph.hpp"
+
+namespace armq {
+
+/// A list of facts. A fact is any type that names something true of a graph.
+template <class... Fact>
+using Facts = boost::mp11::mp_list<Fact...>;
+
+/// A `constexpr` function object that changes a graph. It states the facts that it `needs` and
+/// `gives`, never other passes. A single pass also has a `name`.
+template <class P>
+concept Pass = requires(const P pass, Graph& graph) {
+  typename P::needs;
+  typename P::gives;
+  { pass(graph) } -> std::same_as<Status>;
+};
+
+namespace detail {
+
+/// Instantiated only to fail, with the fact in the compiler's message.
+template <class Fact>
+struct MissingFact {
+  static_assert(!std::is_same_v<Fact, Fact>,
+                "a pass needs a fact that no pass before it gives; MissingFact<...> names it");
+};
+
+template <class... Fact>
+constexpr void report_missing(Facts<Fact...>) {
+  (MissingFact<Fact>{}, ...);
+}
+
+template <class P, class Visitor>
+constexpr bool for_each_pass(const P& pass, Visitor&& visitor) {
+  if constexpr (requires { pass.second; })
+    return for_each_pass(pass.first, visitor) && for_each_pass(pass.second, visitor);
+  else
+    return visitor(pass);
+}
+
+}  // namespace detail
+
+/// One pass after another, as `|` makes it.
+template <Pass First, Pass Second>
+struct Pipeline {
+  using needs = boost::mp11::mp_set_union<
+      typename First::needs,
+      boost::mp11::mp_set_difference<typename Second::needs, typename First::gives>>;
+  using gives = boost::mp11::mp_set_union<typename First::gives, typename Second::gives>;
+
+  First first;
+  Second second;
+
+  constexpr Status operator()(Graph& graph) const {
+    ARMQ_TRY(first(graph));
+    ARMQ_TRY(graph.status());
+    ARMQ_TRY(second(graph));
+    return graph.status();
+  }
+
+  /// Also calls `observer(name, graph)` after each pass.
+  template <std::invocable<std::string_view, const Graph&> Observer>
+  constexpr Status operator()(Graph& graph, const Observer& observer) const {
+    Status status;
+    detail::for_each_pass(*this, [&](const auto& pass) {
+      status = pass(graph);
+      if (status) status = graph.status();
+      if (status) observer(pass.name, graph);
+      return static_cast<bool>(status);
+    });
+    return status;
+  }
+
+  /// The names of the passes, in order.
+  constexpr std::vector<std::string_view> names() const {
+    std::vector<std::string_view> found;
+    detail::for_each_pass(*this, [&](const auto& pass) {
+      found.push_back(pass.name);
+      return true;
+    });
+    return found;
+  }
+};
+
+/// Does not compile if `first` needs a fact that only `second` gives.
+template <Pass First, Pass Second>
+constexpr Pipeline<First, Second> operator|(const First& first, const Second& second) {
+  detail::report_missing(
+      boost::mp11::mp_set_intersection<typename First::needs, typename Second::gives>{});
+  return {first, second};
+}
+
+/// A source graph after a pipeline. Does not compile if a pass needs a fact that none gives.
+template <Pass P>
+constexpr Result<Graph> transform(Graph graph, const P& pipeline) {
+  detail::report_missing(typename P::needs{});
+  ARMQ_TRY(graph.status());
+  ARMQ_TRY(pipeline(graph));
+  return graph;
+}
+
+}  // namespace armq

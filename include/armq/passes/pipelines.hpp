@@ -1,0 +1,80 @@
+#pragma once
+
+#include "armq/passes/add_missing_bias.hpp"
+#include "armq/passes/align_bias.hpp"
+#include "armq/passes/carry_captured_inputs.hpp"
+#include "armq/passes/checks.hpp"
+#include "armq/passes/expand_float_functions.hpp"
+#include "armq/passes/expand_float_layers.hpp"
+#include "armq/passes/export/detach_ends.hpp"
+#include "armq/passes/export/spell_quantization.hpp"
+#include "armq/passes/export/split_groups.hpp"
+#include "armq/passes/export/split_movement.hpp"
+#include "armq/passes/export/split_pools.hpp"
+#include "armq/passes/export/spread_transposed_convs.hpp"
+#include "armq/passes/export/trim_stride_remainders.hpp"
+#include "armq/passes/export/use_tosa_windows.hpp"
+#include "armq/passes/fold_batch_norm.hpp"
+#include "armq/passes/fold_constants.hpp"
+#include "armq/passes/fold_int16_zero_points.hpp"
+#include "armq/passes/fold_quantization.hpp"
+#include "armq/passes/fuse_rescales.hpp"
+#include "armq/passes/hoist_quantize.hpp"
+#include "armq/passes/insert_int32_rescales.hpp"
+#include "armq/passes/insert_output_rescales.hpp"
+#include "armq/passes/insert_tables.hpp"
+#include "armq/passes/lift_windows.hpp"
+#include "armq/passes/linear_to_conv.hpp"
+#include "armq/passes/lower_affine_layers.hpp"
+#include "armq/passes/lower_average_pools.hpp"
+#include "armq/passes/lower_interpolate.hpp"
+#include "armq/passes/lower_softmax.hpp"
+#include "armq/passes/make_codes_signed.hpp"
+#include "armq/passes/merge_duplicates.hpp"
+#include "armq/passes/merge_movement.hpp"
+#include "armq/passes/merge_rescales.hpp"
+#include "armq/passes/quantize_control_flow.hpp"
+#include "armq/passes/remove_dead_code.hpp"
+#include "armq/passes/repair_zero_scales.hpp"
+#include "armq/passes/report_float_layers.hpp"
+#include "armq/passes/simplify_clamps.hpp"
+#include "armq/passes/sink_dequantize.hpp"
+#include "armq/passes/take_range_from_clamp.hpp"
+#include "armq/passes/take_to_gather.hpp"
+#include "armq/passes/to_channels_last.hpp"
+
+namespace armq {
+
+/// Removes what other passes leave behind. It changes no result, and fits anywhere.
+inline constexpr auto tidy =
+    MergeMovement{} | FoldConstants{} | MergeDuplicates{} | RemoveDeadCode{};
+
+/// From a source graph to one whose values carry their quantization.
+inline constexpr auto fold_qdq =
+    Validate{} | RemoveDeadCode{} | RepairZeroScales{} | MakeCodesSigned{} | CarryCapturedInputs{} |
+    FoldConstants{} | HoistQuantize{} | TakeRangeFromClamp{} | SinkDequantize{} | tidy |
+    FoldBatchNorm{} | QuantizeControlFlow{} | FoldQuantization{} | ReportFloatLayers{};
+
+/// Every layer that has no window.
+inline constexpr auto lower_arithmetic = LowerAffineLayers{} | InsertInt32Rescales{} |
+                                         InsertTables{} | LowerSoftmax{} | ExpandFloatLayers{} |
+                                         ExpandFloatFunctions{};
+
+/// Convolutions, pools and resizes, once they are channels-last.
+inline constexpr auto lower_windows = LinearToConv{} | LiftWindows{} | AddMissingBias{} |
+                                      AlignBias{} | FoldInt16ZeroPoints{} | InsertOutputRescales{} |
+                                      LowerAveragePools{} | LowerInterpolate{} | TakeToGather{};
+
+/// From any source graph to one that a `Plan` runs.
+inline constexpr auto lower = fold_qdq | lower_arithmetic | ToChannelsLast{} | lower_windows |
+                              SimplifyClamps{} | MergeRescales{} | tidy | CheckLowered{};
+
+/// The same with fewer roundings, and so with other bytes.
+inline constexpr auto lower_fused = lower | FuseRescales{} | tidy;
+
+/// From a lowered graph to pure TOSA, with the first quantize and the last dequantize left outside.
+inline constexpr auto to_tosa = DetachEnds{} | SpellQuantization{} | SplitPools{} |
+                                SpreadTransposedConvs{} | SplitGroups{} | TrimStrideRemainders{} |
+                                SplitMovement{} | UseTosaWindows{} | tidy | CheckTosa{};
+
+}  // namespace armq

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <concepts>
+#include <vector>
+
+#include "armq/graph/builder.hpp"
+#include "armq/passes/facts.hpp"
+#include "armq/passes/pass.hpp"
+
+namespace armq {
+namespace detail {
+
+constexpr bool is_dead(const Graph& graph, NodeId node) {
+  if (node == NodeId::none || graph.is_erased(node)) return false;
+  const bool may_write = graph.has_blocks(node) && !graph.variables().empty();
+  if (may_write || graph.op(node) == Op::variable_write) return false;
+  for (Index i = 0; i < graph.output_count(node); ++i)
+    if (graph.is_used(graph.output(node, i))) return false;
+  return true;
+}
+
+/// Erases a node that nothing uses, and then whatever served only that node.
+constexpr void erase_if_dead(Graph& graph, NodeId root) {
+  std::vector<NodeId> pending{root};
+  while (!pending.empty()) {
+    const NodeId node = pending.back();
+    pending.pop_back();
+    if (!is_dead(graph, node)) continue;
+    for (Index i = 0; i < graph.input_count(node); ++i)
+      pending.push_back(graph.producer(graph.input(node, i)));
+    graph.erase(node);
+  }
+}
+
+/// A matcher for `rewrite`: the nodes `on_reals` that have one of these operators.
+template <std::same_as<Op>... Ops>
+constexpr auto on_reals(const Graph& graph, Ops... ops) {
+  return [&graph, ops...](NodeId node) {
+    return graph.on_reals(node) && ((graph.op(node) == ops) || ...);
+  };
+}
+
+/// A matcher for `rewrite`: the nodes that have one of these operators.
+template <std::same_as<Op>... Ops>
+constexpr auto any_of(const Graph& graph, Ops... ops) {
+  return [&graph, ops...](NodeId node) { return ((graph.op(node) == ops) || ...); };
+}
+
+/// The dtype and the quantization of a value.
+constexpr attr::Codes codes_of(const Graph& graph, ValueId value) {
+  return {graph.dtype(value), graph.quantization(value)};
+}
+
+/// Says what the codes of a value that was just made stand for.
+constexpr ValueId annotated(Graph& graph, ValueId value, const Quantization& codes) {
+  if (value != ValueId::none)
+    graph.set_type(value, {graph.dtype(value), graph.shape(value), codes});
+  return value;
+}
+
+/// What `node` does, on other operands, and with other attributes if they are given.
+constexpr ValueId rebuild(Builder& b, NodeId node, ValueSpan inputs, const Operation& operation) {
+  if (!operation.on_reals) return b.op(operation, inputs);
+  return b.on_reals(operation, inputs, codes_of(b.graph(), b.graph().output(node)));
+}
+
+template <class Attributes>
+constexpr ValueId rebuild(Builder& b, NodeId node, ValueSpan inputs, Op op,
+                          const Attributes& attributes) {
+  Operation operation = b.graph().operation(node);
+  operation.op = op;
+  operation.attributes = b.graph().add_attributes(attributes);
+  return rebuild(b, node, inputs, operation);
+}
+
+}  // namespace detail
+
+/// The body of most passes. For each node that `match` finds (an `Op`, or a predicate on nodes), in
+/// loops and branches too, calls `pattern(builder, node)` with a builder that inserts before the
+/// node and under its name. A pattern returns the value that replaces the node's one output, or
+/// `ValueId::none` to keep the node. A new value inherits the old one's quantization.
+template <class Match, std::invocable<Builder&, NodeId> Pattern>
+constexpr Status rewrite(Graph& graph, const Match& match, const Pattern& pattern) {
+  for (const NodeId node : graph.find(match)) {
+    if (graph.is_erased(node)) continue;
+    Builder builder(graph, node);
+    const ValueId replacement = pattern(builder, node);
+    if (!graph.status()) break;
+    if (replacement == ValueId::none) continue;
+    const ValueId old = graph.output(node);
+    ARMQ_ASSERT(graph.dtype(replacement) == graph.dtype(old) &&
+                graph.shape(replacement) == graph.shape(old));
+    if (!graph.is_used(replacement) && graph.quantization(old))
+      graph.set_type(replacement, graph.type(old));
+    graph.replace_uses(old, replacement);
+    detail::erase_if_dead(graph, node);
+  }
+  return graph.status();
+}
+
+}  // namespace armq

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "armq/graph/compose.hpp"
+#include "armq/passes/rewrite.hpp"
+
+namespace armq {
+
+/// take(data, indices, axis) -> GATHER, on data seen as [before the axis, the axis, after it].
+struct TakeToGather {
+  static constexpr std::string_view name = "TakeToGather";
+  using needs = Facts<fact::QuantizationFolded>;
+  using gives = Facts<>;
+
+  constexpr Status operator()(Graph& graph) const {
+    return rewrite(graph, Op::take, [&](Builder& b, NodeId node) {
+      const Type data = graph.type(graph.input(node));
+      const Index axis = graph.get<attr::Axis>(node).axis;
+      const Index outer = element_count(data.shape, 0, axis);
+      const Index count = element_count(graph.shape(graph.input(node, 1)));
+      const ValueId indices = detail::compose::broadcast(
+          b, b.reshape(graph.input(node, 1), {1, count}), {outer, count});
+      ValueId rows = b.reshape(
+          graph.input(node),
+          {outer, data.shape[axis], element_count(data.shape, axis + 1, data.shape.size())});
+      if (data.dtype == DType::boolean)
+        rows = b.cast(rows, DType::int8);  // GATHER takes no booleans.
+      return b.reshape(b.cast(b.op(Op::gather, {rows, indices}), data.dtype),
+                       graph.shape(graph.output(node)));
+    });
+  }
+};
+
+}  // namespace armq
