@@ -37,7 +37,7 @@ struct StoredTensor {
     Index last = meta.offset;  // No overflow: the extents' product and each stride are below 2^31.
     for (Index axis = 0; axis < meta.shape.size(); ++axis)
       last += (meta.shape[axis] - 1) * meta.strides[axis];
-    if (last < std::ssize(storage) / meta.type.bytes) return {};
+    if (meta.offset != Meta::unknown && last < std::ssize(storage) / meta.type.bytes) return {};
     return Error(Errc::invalid, meta.type.name, meta.shape, " with the strides ", meta.strides,
                  " at offset ", meta.offset, " does not fit its ", storage.size(), " bytes");
   }

@@ -56,6 +56,9 @@ inline Result<double> read_number(Json json, const Symbols& symbols) {
 
 /// What the file says of a tensor. Strides and the offset count elements.
 struct Meta {
+  /// The offset of a loop's or branch's result that only a run would place in memory.
+  static constexpr Index unknown = -1;
+
   ScalarType type;
   Shape shape;
   Shape strides;
@@ -118,19 +121,25 @@ inline Result<Meta> read_meta(Json json, const Symbols& symbols) {
     return Error(Errc::unsupported, "the tensor is not dense; call to_dense() before the export");
   ARMQ_LET(type, read_scalar_type(json["dtype"]));
   ARMQ_LET(shape, read_extents(json["sizes"], symbols));
-  ARMQ_LET(strides, read_extents(json["strides"], symbols));
-  Meta meta{type, shape, strides};
-  if (const Json given = json["storage_offset"]) {
-    ARMQ_LET(offset, read_extent(given, symbols));
-    meta.offset = offset;
-  }
-  if (strides.size() != shape.size())
-    return Error(Errc::invalid, "a tensor of shape ", shape, " has the strides ", strides);
-  std::ranges::replace(shape, 0, 1);
-  if (!has_at_most(shape, limits::tensor_elements))
-    return Error(Errc::limit, "a tensor of shape ", meta.shape, " has more than ",
+  Shape occupied = shape;
+  std::ranges::replace(occupied, 0, 1);
+  if (!has_at_most(occupied, limits::tensor_elements))
+    return Error(Errc::limit, "a tensor of shape ", shape, " has more than ",
                  limits::tensor_elements, " elements");
-  return meta;
+
+  const Result<Shape> strides = read_extents(json["strides"], symbols);
+  const Result<Index> offset =
+      json["storage_offset"] ? read_extent(json["storage_offset"], symbols) : 0;
+  const auto is_symbolic = [](const auto& result) {
+    return !result && result.error().code() == Errc::unsupported;
+  };
+  if (is_symbolic(strides) || is_symbolic(offset))
+    return Meta{type, shape, dense_strides(occupied), Meta::unknown};
+  ARMQ_TRY(strides);
+  ARMQ_TRY(offset);
+  if (strides->size() != shape.size())
+    return Error(Errc::invalid, "a tensor of shape ", shape, " has the strides ", *strides);
+  return Meta{type, shape, *strides, *offset};
 }
 
 }  // namespace armq::detail::pt2

@@ -42,6 +42,8 @@ inline constexpr Operator operator_table[] = {
     {"dequantize_per_channel", dequantize<per_channel>},
     {"dequantize_per_channel_group", dequantize_groups},
     {"fake_quantize_per_tensor_affine", fake_quantize<per_tensor>},
+    {"fake_quantize_per_tensor_affine_cachemask", fake_quantize<per_tensor>},
+    {"fake_quantize_per_channel_affine_cachemask", fake_quantize<per_channel>},
     {"fake_quantize_per_channel_affine", fake_quantize<per_channel>},
 
     // Convolutions, pools and resizing
@@ -275,6 +277,7 @@ inline constexpr Operator operator_table[] = {
     {"clone", identity},
     {"lift_fresh_copy", identity},
     {"_to_copy", convert},
+    {"_to_dim_order_copy", convert},
     {"cat", join<false>},
     {"concat", join<false>},
     {"concatenate", join<false>},
@@ -312,6 +315,7 @@ inline constexpr Operator operator_table[] = {
     {"new_zeros", all_equal_to<0>},
     {"empty", all_equal_to<0>},
     {"empty_like", all_equal_to<0>},
+    {"empty_permuted", all_equal_to<0>},
     {"new_empty", all_equal_to<0>},
     {"ones", all_equal_to<1>},
     {"ones_like", all_equal_to<1>},
@@ -364,7 +368,8 @@ struct Target {
   /// Without the library and the overload. Empty for other libraries, and for overloads with
   /// `out=`.
   static std::string_view operator_name(std::string_view target) {
-    for (const std::string_view library : {"aten.", "quantized_decomposed.", "higher_order."}) {
+    for (const std::string_view library :
+         {"aten.", "quantized_decomposed.", "higher_order.", "dim_order_ops."}) {
       if (!target.starts_with(library) || target.ends_with(".out") || target.ends_with("_out"))
         continue;
       target.remove_prefix(library.size());

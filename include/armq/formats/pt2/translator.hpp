@@ -60,13 +60,13 @@ class Translator {
     const std::vector<std::string_view> names = tensor_names(node["outputs"]);
     std::vector<Meta> metas;
     for (const std::string_view name : names) metas.push_back(meta(name));
-    if (metas.empty() && node["outputs"].front()) return;  // A region that returns only None.
-    if (metas.empty() || target.row == nullptr) b().invalid("the node has no result");
+    if (target.row == nullptr || (metas.empty() && !target.row->name.starts_with("wrap_with_")))
+      b().invalid("the node has no result");
     if (!b().ok()) return;
 
     const Call call(scope_, node, metas, nest);
     Values values;
-    if (!metas[0].is_empty() || target.row->translate == split)
+    if (metas.empty() || !metas[0].is_empty() || target.row->translate == split)
       values = target.row->translate(b(), call).values;
     values.resize(names.size(), ValueId::none);
     for (std::size_t i = 0; i < names.size(); ++i) check(metas[i], values[i]);
@@ -75,7 +75,7 @@ class Translator {
         target.in_place || (target.row->aliasing != Aliasing::never && !target.copies);
     Scope::Binding* first = may_share ? call.binding(0) : nullptr;
     if (!b().ok()) return;
-    if (first != nullptr && target.in_place && values[0] != ValueId::none) {
+    if (first != nullptr && target.in_place && !values.empty() && values[0] != ValueId::none) {
       update(*first, *target.row, metas[0], values[0]);
       first = call.binding(0);
       if (first != nullptr) values[0] = first->value;

@@ -96,10 +96,8 @@ class Zip {
     if (!member.is_plain)
       return Error(Errc::unsupported, name, " is compressed or encrypted; use the file as ",
                    "torch.export.save wrote it, or pack it again with `zip -0`");
-#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION  // Checksums would stop a fuzzer at the door.
     if (member.crc != 0 && member.crc != crc32(member.data))
       return damaged("the checksum of ", name, " is wrong");
-#endif
     member.crc = 0;
     return member.data;
   }

@@ -21,15 +21,19 @@ template <Op Kind>
 Results reduce(Emitter& b, const Call& c) {
   const bool is_logical = Kind == Op::reduce_any || Kind == Op::reduce_all;
   const ValueId data = c.operand(0, is_logical ? DType::boolean : Emitter::wide(c.dtype()));
-  return b.convert(reduced(b, c, Kind, data), c.dtype());
+  const Op kind = Kind == Op::sum && b.dtype(data) == DType::int32 ? Op::reduce_sum : Kind;
+  return b.convert(reduced(b, c, kind, data), c.dtype());
 }
 
 /// The first position of the maximum, or of the minimum.
 inline ValueId arg_extreme(Emitter& b, const Call& c, Op kind, const Shape& shape) {
   ValueId data = b.widen(c.has("dim") ? c.data() : flat(b, c.data()));
-  if (kind == Op::reduce_min)
-    data = b.op(b.dtype(data) == DType::float32 ? Op::negate : Op::bitwise_not, {data});
-  return b.reshape(b.op(Op::argmax, {data}, attr::Axis{c.axis("dim", b.rank(data), 0)}), shape);
+  const attr::Axis axis{c.axis("dim", b.rank(data), 0)};
+  if (b.dtype(data) == DType::int32)  // TOSA's argmax takes no int32.
+    data = b.cast(b.op(Op::equal, {data, b.op(kind, {data}, axis)}), DType::int8);
+  else if (kind == Op::reduce_min)
+    data = b.op(Op::negate, {data});
+  return b.reshape(b.op(Op::argmax, {data}, axis), shape);
 }
 
 template <Op Kind>
