@@ -22,3 +22,12 @@ if(main_source)
   armq_executable(armq_command SOURCES ${main_source} LINK armq_cli)
   set_target_properties(armq_command PROPERTIES OUTPUT_NAME armq)
 endif()
+
+# The demo shares the command's objects.
+armq_glob(demo_sources examples/demo/*.cpp)
+if(demo_sources)
+  armq_executable(example_demo SOURCES ${demo_sources} LINK armq_cli)
+  if(NOT ARMQ_TESTS)
+    set_target_properties(example_demo PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endif()

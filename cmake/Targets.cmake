@@ -43,12 +43,16 @@ function(armq_executable name)
   armq_own(${name})
 endfunction()
 
-# The compiled libraries that the sources after `result` include.
-# A test of headers alone then builds nothing else.
+# The compiled libraries that the sources after `result` include, directly or through a header in
+# tests/. A test of headers alone then builds nothing else.
 function(armq_libraries_of result)
   set(libraries "")
   foreach(source IN LISTS ARGN)
     file(STRINGS ${source} includes REGEX "^#include")
+    string(REGEX MATCHALL "tests/[^\"]+" helpers "${includes}")
+    list(TRANSFORM helpers PREPEND ${PROJECT_SOURCE_DIR}/)
+    armq_libraries_of(inherited ${helpers})
+    list(APPEND libraries ${inherited})
     if(includes MATCHES "\"cli/")
       list(APPEND libraries armq_cli)
     elseif(includes MATCHES "dispatch")

@@ -73,6 +73,9 @@ foreach(source IN LISTS examples)
   target_compile_options(example_${name} PRIVATE -fno-exceptions -fno-rtti)
   armq_register_test(example_${name})
 endforeach()
+if(TARGET example_demo)
+  armq_register_test(example_demo)
+endif()
 
 # The target `headers` compiles each public header alone. Only the formats may need exceptions.
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
