@@ -9,4 +9,6 @@
 #include "armq/kernels/clamp.hpp"
 #include "armq/kernels/conv.hpp"
 #include "armq/kernels/rescale.hpp"
+#include "armq/passes/pipelines.hpp"
+#include "armq/passes/targets.hpp"
 #include "armq/runtime/native.hpp"

@@ -50,6 +50,33 @@ TEST(Fusion, TakesLiteRtsAddAndATable) {
   EXPECT_EQ(checked_kernels(s.finish({y})), Names{"conv"});
 }
 
+TEST(Fusion, TakesAnAddWhoseOperandsAreShifted) {
+  for (const double bits : {15, 17}) {  // The second overflows.
+    Sketch s;
+    const auto operand = [&](ValueId codes, double factor) {
+      const ValueId shifted =
+          s.b.op(Op::logical_left_shift, {s.widen(codes), s.b.scalar(DType::int32, bits, 4)});
+      return s.rescale(shifted, factor, {DType::int32, Rounding::twice});
+    };
+    const ValueId x = s.input(DType::int16, image);
+    const ValueId sum = s.b.op(Op::add, {operand(x, 0.21), operand(s.layer(x, 5), 0.4)});
+    const ValueId y = s.rescale(sum, 4e-5, {DType::int16, Rounding::twice});
+    EXPECT_EQ(checked_kernels(s.finish({y})).size(), bits == 15 ? 1U : 2U);
+  }
+}
+
+TEST(Fusion, AFunctionOfInt8BecomesATableUnlessItsMiddleIsUsed) {
+  for (const bool gate_is_used : {false, true}) {
+    Sketch s;
+    const ValueId x = s.layer(s.input(DType::int8, {1, 16, 16, 3}), 8);
+    const ValueId gate = s.b.op(Op::table, {x, s.constant(DType::int8, {256})});
+    const ValueId product = s.b.op(Op::mul, {s.widen(x, 1, -9), s.widen(gate, 1, -128)});
+    const ValueId y = s.b.clamp(s.rescale(product, 0.005), -90, 100);
+    EXPECT_EQ(checked_kernels(s.finish({y, gate_is_used ? gate : y})),
+              gate_is_used ? Names({"conv", "table", "chain"}) : Names{"conv"});
+  }
+}
+
 TEST(Fusion, ClampsThatDoNotMeetGiveTheLaterBound) {
   Sketch s;
   const ValueId codes = s.layer(s.input(DType::int8, image), 3);
@@ -143,7 +170,8 @@ TEST(Fusion, WhatNoInputAffectsIsComputedOnce) {
   const ValueId weights = s.b.transpose(s.constant(DType::int8, {4, 5, 3, 3}), {0, 2, 3, 1});
   const ValueId sums = s.b.conv(x, weights, s.bias_for(x, 4));
   const ValueId y = s.b.op(Op::add, {sums, s.widen(s.constant(DType::int8, {1, 7, 5, 4}), 3)});
-  EXPECT_EQ(checked_kernels(s.finish({y})), Names({"conv", "add"}));
+  const ValueId z = s.b.op(Op::sub, {y, s.widen(s.constant(DType::int8, {1, 1, 1, 1}))});
+  EXPECT_EQ(checked_kernels(s.finish({z})), Names({"conv", "chain"}));
 }
 
 /// Adds one of the patterns above to a graph whose values all have one shape and type.
@@ -170,7 +198,8 @@ TEST(Fusion, RandomGraphsKeepTheirBytes) {
     SCOPED_TRACE(seed);
     Sketch s;
     s.random.seed(seed);
-    Values known{s.input(seed % 3 == 0 ? DType::int16 : DType::int8, {1, 6, 5, 4})};
+    Values known{
+        s.input(seed % 3 == 0 ? DType::int16 : DType::int8, {1, 6, seed % 4 == 0 ? 45 : 5, 4})};
     for (int i = 0; i < 20; ++i) known.push_back(random_node(s, known));
     checked_kernels(s.finish({known.back(), known[s.random() % known.size()]}));
   }

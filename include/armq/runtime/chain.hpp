@@ -50,7 +50,7 @@ constexpr std::optional<Function> function_of(Op op) {
 /// Translates element-wise nodes, and reshapes between them, into one `ChainJob`.
 class ChainTranslator {
  public:
-  /// All results have as many elements as `shape`, and the nodes with broadcasts have that shape.
+  /// All results have the same number of elements. The nodes with broadcasts have `shape`.
   constexpr ChainTranslator(const Graph& graph, const Shape& shape)
       : graph_(&graph), shape_(shape), builder_(shape) {}
 
@@ -76,11 +76,11 @@ class ChainTranslator {
     const ValueId value = graph_->input(node, position);
     for (const auto& [id, known] : known_)
       if (id == value) return known;
-    known_.push_back({value, load(value)});
+    known_.push_back({value, load(value, element_count(graph_->shape(graph_->output(node))))});
     return known_.back().second;
   }
 
-  constexpr Value load(ValueId value) {
+  constexpr Value load(ValueId value, Index whole) {
     const DType dtype = graph_->dtype(value);
     const Shape shape = graph_->shape(value);
     const Index count = element_count(shape);
@@ -88,7 +88,7 @@ class ChainTranslator {
       return builder_.constant(dtype, graph_->constant(value).real(0));
     inputs_.push_back(value);
     if (count == 1) return builder_.input(dtype, {});
-    return builder_.input(dtype, count == element_count(shape_) ? shape_ : shape);
+    return builder_.input(dtype, count == whole ? shape_ : shape);
   }
 
   constexpr Value translate(NodeId node) {

@@ -51,6 +51,8 @@ class TailFinder {
   }
 
  private:
+  static constexpr int longest_widening = 3;
+
   /// A value and its one user.
   struct Use {
     ValueId value;
@@ -118,31 +120,49 @@ class TailFinder {
     return true;
   }
 
-  /// One rescale from `dtype` to int32; or, as in LiteRT, a left shift and then a rescale.
+  /// Moves `value` back over a multiplication by a power of two, and gives its exponent.
+  constexpr std::optional<int> undo_left_shift(ValueId& value, std::int32_t& zero_point) const {
+    const NodeId node = graph_->producer(value);
+    int bits = -1;
+    if (const std::optional<Scaling> scaling = scaling_of(*graph_, node)) {
+      const auto multiplier = static_cast<std::uint32_t>(scaling->factor.multiplier);
+      if (std::has_single_bit(multiplier))
+        bits = std::countr_zero(multiplier) - scaling->factor.shift;
+      zero_point = scaling->input_zero_point;
+    } else if (graph_->op(node) == Op::logical_left_shift) {
+      const ValueId count = graph_->input(node, 1);
+      if (graph_->is_constant(count) && graph_->constant(count).size() == 1)
+        bits = static_cast<int>(graph_->constant(count).integer(0));
+    }
+    if (bits < 0 || bits > 31 || graph_->dtype(value) != DType::int32) return std::nullopt;
+    value = graph_->input(node);
+    return bits;
+  }
+
+  /// A rescale from `dtype` to int32. As in LiteRT, left shifts may come before it.
   constexpr std::optional<Widening> widening(ValueId wide, DType dtype) const {
     const std::optional<Scaling> last = scaling_of(*graph_, graph_->producer(wide));
     if (!last || last->to != DType::int32) return std::nullopt;
-    const ValueId input = graph_->input(graph_->producer(wide));
-    if (graph_->dtype(input) == dtype)
-      return Widening{input, {last->input_zero_point, 0, last->factor, last->rounding}};
-
-    const std::optional<Scaling> first = scaling_of(*graph_, graph_->producer(input));
-    if (!first || first->to != DType::int32) return std::nullopt;
-    const ValueId codes = graph_->input(graph_->producer(input));
-    const auto multiplier = static_cast<std::uint32_t>(first->factor.multiplier);
-    const int shift = std::countr_zero(multiplier) - first->factor.shift;
-    const bool fits = shift >= 0 && shift < 32 - 8 * size_of(dtype);
-    if (graph_->dtype(codes) != dtype || !std::has_single_bit(multiplier) || !fits)
-      return std::nullopt;
-    return Widening{codes, {first->input_zero_point, shift, last->factor, last->rounding}};
+    Widening found{graph_->input(graph_->producer(wide)),
+                   {last->input_zero_point, 0, last->factor, last->rounding}};
+    for (int count = 1; graph_->dtype(found.codes) != dtype; ++count) {
+      const std::optional<int> bits = undo_left_shift(found.codes, found.operand.zero_point);
+      if (!bits || count == longest_widening) return std::nullopt;
+      found.operand.left_shift += *bits;
+    }
+    if (found.operand.left_shift >= 32 - 8 * size_of(dtype)) return std::nullopt;
+    return found;
   }
 
   constexpr bool take_integer_add(ConvTail& found) {
     const DType dtype = graph_->dtype(found.result);
     const Use first = next(found.result, Op::rescale);
     if (dtype == DType::int32 || first.node == NodeId::none) return false;
-    const NodeId second = next(graph_->output(first.node), Op::rescale).node;
-    const ValueId wide = graph_->output(second == NodeId::none ? first.node : second);
+    ValueId wide = graph_->output(first.node);
+    for (int count = 1; count < longest_widening; ++count)
+      if (const NodeId user = graph_->only_user(wide);
+          graph_->op(user) == Op::rescale || graph_->op(user) == Op::logical_left_shift)
+        wide = graph_->output(user);
 
     const Use add = next(wide, Op::add);
     const std::optional<Widening> ours = widening(wide, dtype);

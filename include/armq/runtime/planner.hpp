@@ -109,9 +109,11 @@ class Planner {
 
     const Index bytes = bytes_of(*graph_, result);
     if (bytes > options_.max_arena_bytes) return schedule_.too_large("the result", bytes);
-    const Place output = schedule_.reserve(bytes, options_.optimize ? group.reads : Values{});
+    const bool reads_state = graph_->op(node) == Op::variable_read;
+    const Place output = options_.optimize && !reads_state ? schedule_.reserve(bytes, group.reads)
+                                                           : room_for(result);
     schedule_.bind(result, output);
-    if (graph_->op(node) == Op::variable_read)
+    if (reads_state)
       schedule_.copy(variable(node), output, bytes);  // A later write must not change the value.
     else if (group.kind == Group::Kind::conv)
       ARMQ_TRY(ConvSteps(schedule_, fusion_.tail(group), output).add());

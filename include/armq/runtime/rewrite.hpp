@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "armq/graph/graph.hpp"
+#include "armq/runtime/tabulate.hpp"
 
 /// Edits of a graph that save work at run time and change no result. A graph so edited is for the
 /// planner only: its windows may have negative padding.
@@ -126,6 +127,7 @@ constexpr void rewrite(Graph& graph) {
   transpose_codes(graph);
   absorb_margins(graph);
   erase_unused(graph);
+  Tabulator(graph).run();
 }
 
 }  // namespace armq::detail::runtime

@@ -74,8 +74,7 @@ class Schedule {
   /// Room for what a step makes. It is a constant, made only once, if all that the step reads is.
   constexpr Place reserve(Index bytes, ValueSpan reads) {
     const auto is_constant = [&](ValueId read) { return buffers_.is_constant(place(read)); };
-    if (reads.size() == 0 || !std::all_of(reads.begin(), reads.end(), is_constant))
-      return buffers_.add(bytes);
+    if (!std::all_of(reads.begin(), reads.end(), is_constant)) return buffers_.add(bytes);
     overhead_bytes_ += bytes;
     return buffers_.add_constant(bytes);
   }
