@@ -44,7 +44,7 @@ inline Status translate(const Model& model, reading::Translation& translation, I
   Values inputs;
   for (const Index tensor : main.inputs) {
     ARMQ_LET(input, main.declaration(tensor));
-    if (!input.shape.empty() && input.signature[0] < 0)
+    if (!input.shape.empty() && input.signature[0] == -1)
       context.has_other_batch |= std::exchange(input.shape[0], batch) != batch;
     inputs.push_back(translation.input(b, input.name, input.stored, input.shape));
   }

@@ -25,6 +25,7 @@
 #include "armq/passes/insert_tables.hpp"
 #include "armq/passes/lift_windows.hpp"
 #include "armq/passes/linear_to_conv.hpp"
+#include "armq/passes/litert.hpp"
 #include "armq/passes/lower_affine_layers.hpp"
 #include "armq/passes/lower_average_pools.hpp"
 #include "armq/passes/lower_interpolate.hpp"
@@ -56,9 +57,9 @@ inline constexpr auto fold_qdq =
     FoldBatchNorm{} | QuantizeControlFlow{} | FoldQuantization{} | ReportFloatLayers{};
 
 /// Every layer that has no window.
-inline constexpr auto lower_arithmetic = LowerAffineLayers{} | InsertInt32Rescales{} |
-                                         InsertTables{} | LowerSoftmax{} | ExpandFloatLayers{} |
-                                         ExpandFloatFunctions{};
+inline constexpr auto lower_arithmetic = lower_as_litert | LowerAffineLayers{} |
+                                         InsertInt32Rescales{} | InsertTables{} | LowerSoftmax{} |
+                                         ExpandFloatLayers{} | ExpandFloatFunctions{};
 
 /// Convolutions, pools and resizes, once they are channels-last.
 inline constexpr auto lower_windows = LinearToConv{} | LiftWindows{} | AddMissingBias{} |

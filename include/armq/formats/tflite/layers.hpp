@@ -57,14 +57,30 @@ inline ValueId bias(Node& n, Index position, Index data) {
   return dequantize_bias(n, codes, n.operand(data).codes, n.operand(1).codes);
 }
 
+inline bool is_unsigned_layer(const Node& n) {
+  return n.output.stored == Stored::uint8 && n.output.codes.has(slot::codes::scales);
+}
+
+/// LiteRT's convolutions of uint8 round the product of the data's and the weights' scales to
+/// float32. The weights' scale is moved by that much.
+inline ValueId filter(Node& n, Index data, const Shape& order) {
+  const double scale = n.operand(data).codes.scale;
+  if (Quantization codes = n.operand(1).codes;
+      is_unsigned_layer(n) && scale != 0 && codes && !codes.by_channel()) {
+    codes.scale = math::to_float(scale * codes.scale) / scale;
+    n.read_as(1, codes);
+  }
+  return n.b.transpose(n.input(1), order);
+}
+
 /// `order` brings the file's weights to [O, K..., I / groups].
 inline ValueId convolve(Node& n, const WindowSlots& slots, const Shape& order) {
   const ValueId data = n.input(0);
-  const ValueId weights = n.b.transpose(n.input(1), order);
-  const Shape filter = n.graph.shape(weights);
-  const Window axes = window(n, slots, filter, n.shape(0));
+  const ValueId weights = filter(n, 0, order);
+  const Shape extents = n.graph.shape(weights);
+  const Window axes = window(n, slots, extents, n.shape(0));
   if (!n.ok()) return ValueId::none;
-  const Index groups = std::max<Index>(n.shape(0).back() / filter.back(), 1);
+  const Index groups = std::max<Index>(n.shape(0).back() / extents.back(), 1);
   return n.b.conv(data, weights, bias(n, 2, 0), {axes, groups});
 }
 
@@ -76,7 +92,7 @@ inline Results conv_3d(Node& n) { return convolve(n, conv_3d_slots, {4, 0, 1, 2,
 /// convolution from the output to the data.
 inline ValueId convolve_transposed(Node& n, const WindowSlots& slots, const Shape& order) {
   const ValueId data = n.input(2);
-  const ValueId weights = n.b.transpose(n.input(1), order);
+  const ValueId weights = filter(n, 2, order);
   const Shape shape = n.to_shape(n.integers(0));
   Window axes = window(n, slots, n.graph.shape(weights), shape);
   for (Index i = 0; i < axes.size(); ++i) {
@@ -112,10 +128,23 @@ inline Results batch_matmul(Node& n) {
   return reading::matmul(n, left, factor(1));
 }
 
-template <Op op>
-Results pool_2d(Node& n) {
+inline ValueId pool(Node& n, Op op) {
   const Window axes = window(n, plain_slots, {1, n.option(4), n.option(3), 1}, n.shape(0));
   return n.b.op(op, {n.input(0)}, attr::Pool{axes});
+}
+
+inline Results max_pool_2d(Node& n) { return pool(n, Op::max_pool); }
+
+/// Averages of uint8 round away from the lowest code, so that one stands for zero meanwhile.
+inline Results average_pool_2d(Node& n) {
+  const Quantization codes = n.operand(0).codes;
+  if (!is_unsigned_layer(n) || !codes || codes.by_channel()) return pool(n, Op::avg_pool);
+  Recipe recipe = n.graph.recipe();
+  recipe.pools_raw_codes = false;
+  n.graph.set_recipe(recipe);
+  const Quantization raw = Quantization::of(DType::uint8, codes.scale);
+  n.read_as(0, raw);
+  return n.b.dequantize(n.b.quantize(pool(n, Op::avg_pool), DType::uint8, raw), codes);
 }
 
 template <Op op>
@@ -159,6 +188,10 @@ Results resize(Node& n) {
     how.sample = round_half_up;
   }
   if (bilinear) how.sample = linear;
+  // Only for signed codes does LiteRT round its steps; stating the scales says that they are exact.
+  for (Index i = 0; i < 2 && bilinear && is_unsigned_layer(n); ++i)
+    how.scales.push_back(
+        math::over(static_cast<double>(how.sizes[i]), static_cast<double>(n.shape(0)[i + 1])));
   return n.b.op(Op::interpolate, {n.input(0)}, how);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "armq/passes/litert/support/coverage.hpp"
 #include "armq/passes/support/affine.hpp"
 #include "armq/passes/support/qdq.hpp"
 #include "armq/passes/support/rescale.hpp"
@@ -76,10 +77,12 @@ constexpr bool runs_on_integers(const Graph& graph, NodeId node, const attr::Cod
       return has_only_activations(graph, node) && codes(0).dtype == DType::int8 &&
              codes(1).dtype == DType::int8;
     case Op::softmax:
-      return has_only_activations(graph, node) && is_integer_softmax(graph, node, result);
+      return has_only_activations(graph, node) &&
+             (is_integer_softmax(graph, node, result) ||
+              litert::covers_softmax(graph, node, codes(0), result));
     case Op::interpolate:
       return has_only_activations(graph, node) && !commutes_with_quantize(graph, node) &&
-             as_resize(graph, node);
+             (as_resize(graph, node) || litert::bilinear_resize(graph, node, codes(0), result));
     case Op::maximum:
     case Op::minimum:
     case Op::abs:

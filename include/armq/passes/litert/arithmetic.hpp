@@ -1,0 +1,170 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <string_view>
+
+#include "armq/passes/facts.hpp"
+#include "armq/passes/litert/support/fractions.hpp"
+#include "armq/passes/litert/support/words.hpp"
+
+namespace armq::detail::litert {
+
+/// Element-wise arithmetic and means, where LiteRT's bytes differ from the general lowering's: it
+/// rounds some factors to float32, and it shifts operands before it scales them, which moves the
+/// first of its two roundings.
+struct InsertInt32Rescales {
+  static constexpr std::string_view name = "LitertInsertInt32Rescales";
+  using needs = Facts<fact::QuantizationFolded>;
+  using gives = Facts<>;
+
+  constexpr Status operator()(Graph& graph) const {
+    return rewrite_if_litert(
+        graph, [&](NodeId node) { return has_kernel(graph, node); }, lower);
+  }
+
+ private:
+  /// LiteRT's operators keep their type, and its int16 has no zero point.
+  static constexpr bool has_kernel(const Graph& graph, NodeId node) {
+    if (!graph.on_reals(node)) return false;
+    const DType dtype = graph.dtype(graph.output(node));
+    Values operands = graph.inputs(node);
+    operands.push_back(graph.output(node));
+    return std::all_of(operands.begin(), operands.end(), [&](ValueId value) {
+      const Quantization codes = graph.quantization(value);
+      return graph.dtype(value) == dtype && codes && !codes.by_channel() &&
+             (dtype == DType::int8 || (dtype == DType::int16 && codes.zero_point == 0));
+    });
+  }
+
+  static constexpr ValueId lower(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    const ValueId input = graph.input(node);
+    switch (graph.op(node)) {
+      case Op::add:
+      case Op::sub:
+        return narrow(
+            b, combine(b, node, graph.op(node), graph.dtype(input) == DType::int8 ? 20 : 15), node);
+      case Op::squared_difference: return squared_difference(b, node);
+      case Op::mul: return narrow_in_float(b, multiply(b, node), node);
+      case Op::prelu: return by_sign(b, node, multiply(b, node));
+      case Op::function: return leaky_relu(b, node);
+      case Op::mean: return mean(b, node);
+      case Op::requantize: return relu(b, node);
+      case Op::abs: {
+        const Wide data = widen(b, input);
+        return narrow_in_float(b, {b.op(Op::abs, {data.value}), data.scale, data.reach}, node);
+      }
+      default: return ValueId::none;
+    }
+  }
+
+  /// `narrow`, with the scale and the factor rounded to float32.
+  static constexpr ValueId narrow_in_float(Builder& b, const Wide& result, NodeId node) {
+    const double unit = b.graph().quantization(b.graph().output(node)).scale;
+    return narrow(b, {result.value, single(single(result.scale) / unit) * unit, result.reach},
+                  node);
+  }
+
+  /// `(codes << bits) * (their scale / common)`
+  static constexpr Wide shift_and_scale(Builder& b, ValueId codes, int bits, double common) {
+    const double own = b.graph().quantization(codes).scale;
+    const double unit = math::power_of_two(-bits);
+    const FixedPoint factor = FixedPoint::nearest(own / common);
+    // Then there is only one rounding, and one RESCALE does it.
+    if (factor.shift <= 31) return widen(b, codes, common * unit, Rounding::single);
+    // RESCALE may not take int16 that far.
+    const Word shifted = b.graph().dtype(codes) == DType::int16
+                             ? Word::of_codes(b, codes) << bits
+                             : Word(b, widen(b, codes, own * unit, Rounding::single).value);
+    const double reach = reach_of(b.graph().dtype(codes), b.graph().quantization(codes).zero_point);
+    return {shifted.scaled(factor, Rounding::twice).value(), common * unit,
+            reach / unit * factor.real() + 1};
+  }
+
+  /// `op` on both inputs at twice the larger scale, with `bits` more bits.
+  static constexpr Wide combine(Builder& b, NodeId node, Op op, int bits) {
+    const Graph& graph = b.graph();
+    const Values inputs = graph.inputs(node);
+    const double common =
+        2 * std::max(graph.quantization(inputs[0]).scale, graph.quantization(inputs[1]).scale);
+    const Wide left = shift_and_scale(b, inputs[0], bits, common);
+    const Wide right = shift_and_scale(b, inputs[1], bits, common);
+    return {b.op(op, {left.value, right.value}), left.scale, left.reach + right.reach};
+  }
+
+  static constexpr ValueId squared_difference(Builder& b, NodeId node) {
+    const auto [value, scale, reach] = combine(b, node, Op::sub, 7);
+    return narrow(b, {b.op(Op::mul, {value, value}), scale * scale, reach * reach}, node);
+  }
+
+  static constexpr Wide multiply(Builder& b, NodeId node) {
+    const Wide left = widen(b, b.graph().input(node, 0));
+    const Wide right = widen(b, b.graph().input(node, 1));
+    return {b.op(Op::mul, {left.value, right.value}), left.scale * right.scale,
+            left.reach * right.reach};
+  }
+
+  /// The input where it is not negative, and `negative` elsewhere.
+  static constexpr ValueId by_sign(Builder& b, NodeId node, const Wide& negative) {
+    const Wide data = widen(b, b.graph().input(node));
+    const ValueId is_kept =
+        b.op(Op::greater_equal, {data.value, Word(b, data.value).number(0).value()});
+    const ValueId kept = narrow_in_float(b, data, node);
+    return b.op(Op::select, {is_kept, kept, narrow_in_float(b, negative, node)});
+  }
+
+  /// That of int8 is a table.
+  static constexpr ValueId leaky_relu(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    const auto apply = graph.get<attr::Apply>(node);
+    if (apply.function != Function::leaky_relu || graph.dtype(graph.input(node)) != DType::int16)
+      return ValueId::none;
+    Wide negative = widen(b, graph.input(node));
+    if (apply.alpha < 0) negative.value = b.op(Op::abs, {negative.value});
+    negative.scale *= math::abs(apply.alpha);
+    return by_sign(b, node, negative);
+  }
+
+  /// A change of scale before a clamp is a RELU; one on its own is a QUANTIZE, which works in
+  /// double.
+  static constexpr ValueId relu(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    if (graph.op(graph.only_user(graph.output(node))) != Op::clamp) return ValueId::none;
+    const auto [dtype, from] = codes_of(graph, graph.input(node));
+    const attr::Codes to = codes_of(graph, graph.output(node));
+    const Scaling scaling{single(from.scale / to.quantization.scale),
+                          reach_of(dtype, from.zero_point)};
+    return Rescaler(b, Rounding::twice)(graph.input(node), from.zero_point, {scaling}, to);
+  }
+
+  /// The division by the count is folded into the multiplier, and truncated.
+  static constexpr ValueId mean(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    const ValueId input = graph.input(node);
+    const attr::Codes to = codes_of(graph, graph.output(node));
+    const std::int64_t count =
+        element_count(graph.shape(input)) / element_count(graph.shape(graph.output(node)));
+    const double ratio = graph.quantization(input).scale / to.quantization.scale;
+    if (ratio > 0x1p12 || count >= (to.dtype == DType::int8 ? 1 << 23 : 1 << 16))
+      return ValueId::none;
+
+    const FixedPoint whole = FixedPoint::nearest(ratio);
+    const int bits = std::min(
+        static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - 1, 62 - whole.shift);
+    const FixedPoint factor{
+        static_cast<std::int32_t>((std::int64_t{whole.multiplier} << bits) / count),
+        whole.shift + bits};
+    Word total = Word::of_codes(b, input);
+    for (const Index axis : graph.get<attr::Axes>(node).axes)
+      if (graph.shape(input)[axis] > 1) total = total.sum(axis);
+    const attr::Rescale rescale{.to = to.dtype,
+                                .rounding = Rounding::twice,
+                                .output_zero_point = to.quantization.zero_point};
+    return Rescaler::within_range(b, emit_rescale(b, total.value(), factor, rescale),
+                                  to.quantization);
+  }
+};
+
+}  // namespace armq::detail::litert

@@ -1,0 +1,67 @@
+"""armq against ONNX Runtime without optimizations."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+import pytest
+from peers import command
+from peers.onnx_cases import CASES, Case, conv
+from peers.onnx_model import Net, run_onnxruntime
+
+SAMPLES = 8
+
+
+def built(case: Case) -> tuple[Net, onnx.ModelProto]:
+    net = Net(case.dtype, command.generator_for(case.name + case.dtype))
+    return net, net.model(case.build(net))
+
+
+def saved(model: onnx.ModelProto, folder: Path, **options: object) -> Path:
+    onnx.save(model, folder / "model.onnx", **options)
+    return folder / "model.onnx"
+
+
+def one_layer() -> tuple[Net, onnx.ModelProto]:
+    return built(Case("layer", "int8", lambda n: conv(n, n.input(3, 4, 6, 6), (8, 4, 3, 3)), 1))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.name}-{case.dtype}")
+def test_operator(case: Case, tmp_path: Path) -> None:
+    net, model = built(case)
+    path = saved(model, tmp_path)
+    samples = [net.sample() for _ in range(SAMPLES)]
+    theirs = command.stack(run_onnxruntime(path, samples))
+    command.assert_close(command.run(path, command.stack(samples), tmp_path), theirs, case.steps)
+
+
+def operators(model: onnx.ModelProto) -> Iterator[str]:
+    return (node.op_type for node in model.graph.node)
+
+
+def test_every_documented_operator_has_a_case() -> None:
+    tested = {name for case in CASES for name in operators(built(case)[1])}
+    assert tested == command.documented_operators("ONNX")
+
+
+def test_dynamic_batch_and_external_data(tmp_path: Path) -> None:
+    net, model = one_layer()
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
+    path = saved(model, tmp_path, save_as_external_data=True, location="weights", size_threshold=64)
+    sample = net.sample()
+    command.assert_close(command.run(path, sample, tmp_path), run_onnxruntime(path, [sample])[0], 1)
+
+
+def test_other_dynamic_axes_are_refused_with_a_remedy(tmp_path: Path) -> None:
+    _, model = one_layer()
+    model.graph.input[0].type.tensor_type.shape.dim[2].dim_param = "height"
+    said = command.call("inspect", saved(model, tmp_path), status=2).stderr
+    assert "axis 2 is dynamic" in said
+    assert "make_dynamic_shape_fixed" in said
+
+
+def test_one_message_lists_all_missing_operators(tmp_path: Path) -> None:
+    net = Net("float32", command.generator_for("missing"))
+    model = net.model(net.op("Det", net.op("Trilu", net.op("Trilu", net.input(4, 4)))))
+    said = command.call("inspect", saved(model, tmp_path), status=2).stderr
+    assert "Det (1), Trilu (2)" in said

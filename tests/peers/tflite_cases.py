@@ -1,0 +1,519 @@
+"""A small model for each .tflite operator, in each precision that LiteRT has it in."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from peers.tflite_model import RELU, RELU6, RELU_N1_TO_1, SAME, VALID, Codes, Net, Tensor
+
+Build = Callable[[Net], Tensor | Sequence[Tensor]]
+ALL = "int8 uint8 int16 float32"
+SIGNED = "int8 int16 float32"
+FLOAT = "float32"
+BOOL, INT32, INT64, FLOAT32 = map(Codes, ("bool", "int32", "int64", "float32"))
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    dtype: str
+    build: Build
+    steps: int  # How far armq may be from LiteRT. docs/formats.md explains each that is not 0.
+
+
+CASES: list[Case] = []
+
+
+def add(name: str, dtypes: str, build: Build, **steps: int) -> None:
+    CASES.extend(Case(name, dtype, build, steps.get(dtype, 0)) for dtype in dtypes.split())
+
+
+def case(dtypes: str = ALL, **steps: int) -> Callable[[Build], None]:
+    return lambda build: add(build.__name__, dtypes, build, **steps)
+
+
+# Layers with weights
+
+
+def conv(n: Net, x: Tensor, shape: Sequence[int], bias: str = "", **options: object) -> Tensor:
+    w = n.weights(*shape)
+    options = {"strideH": 1, "strideW": 1, **options}
+    b = n.bias(shape[0], x, w, bias)
+    return n.op("CONV_2D", x, w, b, out=n.span(-5, 7), kind="Conv2D", **options)
+
+
+@case()
+def conv_2d(n: Net) -> list[Tensor]:
+    x = n.input(2, 9, 8, 6)
+    return [
+        conv(n, x, (5, 3, 3, 6), strideH=2, strideW=2, fusedActivationFunction=RELU6),
+        conv(n, x, (4, 2, 3, 6), padding=VALID, strideH=3, fusedActivationFunction=RELU),
+        conv(n, x, (3, 3, 2, 6), dilationHFactor=2, dilationWFactor=3),
+        conv(n, x, (7, 1, 1, 6), fusedActivationFunction=RELU_N1_TO_1),
+    ]
+
+
+add("grouped_conv_2d", SIGNED, lambda n: conv(n, n.input(1, 5, 5, 6), (4, 3, 3, 3)))
+add("conv_2d_int32_bias", "int16", lambda n: conv(n, n.input(1, 9, 9, 6), (8, 3, 3, 6), "int32"))
+
+
+def depthwise(n: Net, x: Tensor, shape: Sequence[int], **options: object) -> Tensor:
+    w = n.weights(*shape, axis=3)
+    b = n.bias(shape[3], x, w)
+    options = {"strideH": 1, "strideW": 1, "depthMultiplier": 1, **options}
+    return n.op("DEPTHWISE_CONV_2D", x, w, b, out=n.span(-6, 7), kind="DepthwiseConv2D", **options)
+
+
+@case()
+def depthwise_conv_2d(n: Net) -> list[Tensor]:
+    x = n.input(1, 8, 9, 5)
+    return [
+        depthwise(n, x, (1, 3, 3, 5), strideW=2, fusedActivationFunction=RELU),
+        depthwise(n, x, (1, 2, 3, 10), depthMultiplier=2, dilationHFactor=2, padding=VALID),
+    ]
+
+
+@case(FLOAT)
+def conv_3d(n: Net) -> list[Tensor]:
+    x = n.input(1, 5, 6, 7, 3)
+    w, b = n.weights(2, 3, 2, 3, 4, axis=4), n.weights(4)
+    strides = {"strideD": 2, "strideH": 1, "strideW": 3}
+    y = n.op("CONV_3D", x, w, b, kind="Conv3D", dilationHFactor=2, **strides)
+    shape = n.integers([1, 5, 6, 7, 3])
+    return [y, n.op("CONV_3D_TRANSPOSE", shape, w, y, out=FLOAT32, kind="Conv3D", **strides)]
+
+
+@case()
+def transpose_conv(n: Net) -> list[Tensor]:
+    x = n.input(1, 4, 5, 3)
+    w = n.weights(4, 3, 4, 3)
+    layer = partial(n.op, "TRANSPOSE_CONV", kind="TransposeConv", strideH=2, strideW=3)
+    b = n.bias(4, x, w)
+    return [
+        layer(n.integers([1, 8, 15, 4]), w, x, b, out=n.span(-4, 5), padding=SAME),
+        layer(n.integers([1, 7, 13, 4]), w, x, b, out=n.span(-4, 5), fusedActivationFunction=RELU),
+        layer(n.integers([1, 10, 16, 4]), w, x, out=n.span(-4, 5), padding=VALID),
+    ]
+
+
+def dense(n: Net, x: Tensor, w: Tensor, outputs: int, **options: object) -> Tensor:
+    b = n.bias(outputs, x, w)
+    return n.op("FULLY_CONNECTED", x, w, b, out=n.span(-6, 7), kind="FullyConnected", **options)
+
+
+@case(int16=1)
+def fully_connected(n: Net) -> list[Tensor]:
+    x = n.input(4, 3, 20)
+    whole = n.weights(33, 60, axis=None)
+    return [
+        dense(n, x, whole, 33, fusedActivationFunction=RELU),
+        dense(n, x, n.weights(17, 20), 17, keepNumDims=True),
+        *n.multi("FULLY_CONNECTED", [x, whole, None], [n.span(-40, 40)], "FullyConnected"),
+    ]
+
+
+@case(SIGNED, int16=1)
+def batch_matmul(n: Net) -> list[Tensor]:
+    x = n.input(2, 3, 9, 8, low=-1, high=1.5)
+    product = partial(n.op, "BATCH_MATMUL", kind="BatchMatMul")
+    weights = n.constant(n.random.uniform(-1, 1, (8, 16)), Codes.spanning(n.dtype, -1, 1))
+    return [
+        product(x, n.input(3, 8, 6), out=n.span(-9, 12)),
+        product(x, n.input(2, 1, 7, 9), out=n.span(-9, 12), adjX=True, adjY=True),
+        product(x, weights, out=n.span(-4, 4)),
+    ]
+
+
+@case(FLOAT)
+def float16_weights(n: Net) -> Tensor:
+    w = n.op("DEQUANTIZE", n.weights(5, 12, dtype="float16"), out=FLOAT32)
+    return dense(n, n.input(2, 12), w, 5)
+
+
+# Pools, reductions and resizes
+
+
+def pool(name: str, n: Net) -> list[Tensor]:
+    layer = partial(n.op, name, n.input(2, 9, 8, 5), kind="Pool2D")
+    return [
+        layer(padding=SAME, strideH=2, strideW=1, filterHeight=3, filterWidth=2),
+        layer(
+            padding=VALID,
+            strideH=2,
+            strideW=3,
+            filterHeight=2,
+            filterWidth=3,
+            fusedActivationFunction=RELU,
+        ),
+        layer(padding=VALID, strideH=9, strideW=8, filterHeight=9, filterWidth=8),
+    ]
+
+
+for each in ("AVERAGE_POOL_2D", "MAX_POOL_2D"):
+    add(each.lower(), ALL, partial(pool, each))
+
+
+def reduce(name: str, width: float, n: Net) -> list[Tensor]:
+    x = n.input(2, 5, 7, 12)
+    out = n.span(-width, width) if width else None
+    return [
+        n.op(name, x, n.integers(axes), out=out, kind="Reducer", keepDims=keep)
+        for axes, keep in (([1, 2], True), ([-1], False), ([2, 0], False))
+    ]
+
+
+for each, width in (("MEAN", 2), ("SUM", 40), ("REDUCE_MAX", 0), ("REDUCE_MIN", 0)):
+    add(each.lower(), ALL, partial(reduce, each, width))
+add("mean_in_the_same_codes", ALL, partial(reduce, "MEAN", 0))
+add("reduce_prod", FLOAT, partial(reduce, "REDUCE_PROD", 0))
+
+
+@case("int8 uint8 float32")
+def arg_extremes(n: Net) -> list[Tensor]:
+    x = n.input(6, 40, 5)
+    return [
+        n.op("ARG_MAX", x, n.integers(1), out=INT64, kind="ArgMax", outputType=4),
+        n.op("ARG_MIN", x, n.integers([-1]), out=INT32, kind="ArgMin", outputType=2),
+    ]
+
+
+def unit_codes(n: Net, signed: bool = False) -> Codes:
+    """The codes that LiteRT demands for results from 0, or from -1, to 1."""
+    if n.dtype == "float32":
+        return FLOAT32
+    if n.dtype == "int16":
+        return Codes("int16", (2.0**-15,))
+    lowest = int(np.iinfo(n.dtype).min)
+    return (
+        Codes(n.dtype, (1 / 128,), lowest + 128) if signed else Codes(n.dtype, (1 / 256,), lowest)
+    )
+
+
+@case()
+def softmax(n: Net) -> list[Tensor]:
+    layer = partial(n.op, "SOFTMAX", out=unit_codes(n), kind="Softmax")
+    return [
+        layer(n.input(200, 10), beta=1.0),
+        layer(n.input(2, 3, 40, 3, low=-30, high=20), beta=0.7),
+        layer(n.input(3, 300, low=-9, high=9), beta=2.0),
+    ]
+
+
+@case("int8")
+def softmax_to_int16(n: Net) -> Tensor:
+    out = Codes("int16", (2.0**-16,), -32768)
+    return n.op("SOFTMAX", n.input(50, 10), out=out, kind="Softmax", beta=1.0)
+
+
+@case("int8 float32", int8=1)
+def log_softmax(n: Net) -> Tensor:
+    out = Codes("int8", (1 / 16,), 127) if n.dtype == "int8" else FLOAT32
+    return n.op("LOG_SOFTMAX", n.input(20, 10), out=out)
+
+
+@case("int8 float32", int8=1)
+def l2_normalization(n: Net) -> Tensor:
+    return n.op("L2_NORMALIZATION", n.input(5, 16), out=unit_codes(n, True), kind="L2Norm")
+
+
+def resize(name: str, kind: str, n: Net) -> list[Tensor]:
+    x = n.input(1, 5, 6, 3)
+    return [
+        n.op(name, x, n.integers(size), kind=kind, **grid)
+        for size in ([10, 12], [13, 9], [3, 4], [1, 17])
+        for grid in ({}, {"alignCorners": True}, {"halfPixelCenters": True})
+    ]
+
+
+add("resize_bilinear", ALL, partial(resize, "RESIZE_BILINEAR", "ResizeBilinear"), uint8=1)
+add("resize_nearest", ALL, partial(resize, "RESIZE_NEAREST_NEIGHBOR", "ResizeNearestNeighbor"))
+
+
+# Element by element
+
+
+def arithmetic(name: str, kind: str, width: float, n: Net) -> list[Tensor]:
+    x, y = n.input(2, 9, 7, 8), n.input(2, 9, 7, 8, low=-2, high=1)
+    row = n.constant(n.random.uniform(-1, 1, 8), n.span(-1, 1))
+    fused = {"fusedActivationFunction": RELU6} if kind else {}
+    return [
+        n.op(name, x, y, out=n.span(-width, width), kind=kind),
+        n.op(name, row, x, out=n.span(-width, width), kind=kind, **fused),
+    ]
+
+
+add("add", ALL, partial(arithmetic, "ADD", "Add", 6))
+add("sub", ALL, partial(arithmetic, "SUB", "Sub", 6))
+add("mul", ALL, partial(arithmetic, "MUL", "Mul", 8))
+add("squared_difference", "int8 float32", partial(arithmetic, "SQUARED_DIFFERENCE", "", 30))
+
+
+@case()
+def extremes(n: Net) -> list[Tensor]:
+    x = n.input(4, 5, 6)
+    y = n.input(5, 1, codes=x.codes)
+    return [n.op("MAXIMUM", x, y), n.op("MINIMUM", x, y)]
+
+
+@case(FLOAT)
+def float_arithmetic(n: Net) -> list[Tensor]:
+    x, y = n.input(4, 6), n.input(4, 6, low=0.5)
+    binary = [n.op(name, x, y) for name in ("FLOOR_DIV", "FLOOR_MOD")]
+    cube = n.op("POW", x, n.constant(np.array(3), FLOAT32))
+    return [*binary, n.op("DIV", x, y, kind="Div"), n.op("POW", y, x), cube, n.op("ADD_N", x, y, x)]
+
+
+@case("int32")
+def integer_arithmetic(n: Net) -> list[Tensor]:
+    x, y = n.input(9, 4, low=-50, high=50), n.integers([3, -7, 5, -2])
+    names = ("ADD", "SUB", "MUL", "DIV", "FLOOR_DIV", "FLOOR_MOD", "MAXIMUM")
+    return [n.op(name, x, y) for name in names]
+
+
+def function(name: str, low: float, high: float, n: Net) -> Tensor:
+    return n.op(name, n.input(8, 200, low=-5, high=7), out=n.span(low, high))
+
+
+for each in ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"):
+    add(
+        each.lower(),
+        ALL if each in ("RELU", "RELU6") else "int8 uint8 float32",
+        partial(function, each, -2, 6.5),
+    )
+add("hard_swish", "int8 uint8 float32", partial(function, "HARD_SWISH", -0.4, 7))
+add("abs", SIGNED, partial(function, "ABS", 0, 6))
+add("elu", "int8 float32", partial(function, "ELU", -1, 7))
+add("gelu", "int8 float32", partial(function, "GELU", -1, 7))
+add("exp", "int8 float32", partial(function, "EXP", 0, 300))
+for each in ("NEG", "SQUARE", "SIN", "COS", "FLOOR", "CEIL", "ROUND"):
+    add(each.lower(), FLOAT, partial(function, each, 0, 1))
+for each in ("SQRT", "LOG"):
+    add(each.lower(), FLOAT, lambda n, name=each: n.op(name, n.input(50, low=0.1)))
+add("rsqrt", SIGNED, lambda n: n.op("RSQRT", n.input(900, low=0.05), out=n.span(0, 4)))
+
+
+def squash(name: str, n: Net) -> list[Tensor]:
+    inputs = [n.input(2000, low=-14, high=14), n.input(2000, low=-2, high=2)]
+    if n.dtype == "int16":
+        inputs.append(n.input(2000, low=-8, high=8, codes=Codes("int16", (2.0**-12,))))
+    return [n.op(name, x, out=unit_codes(n, name == "TANH")) for x in inputs]
+
+
+for each in ("LOGISTIC", "TANH"):
+    add(each.lower(), ALL, partial(squash, each))
+
+
+@case()
+def leaky_relu(n: Net) -> list[Tensor]:
+    layer = partial(n.op, "LEAKY_RELU", n.input(3000), kind="LeakyRelu")
+    return [layer(out=n.span(-3, 4), alpha=alpha) for alpha in (0.2, 1.5, -0.3)]
+
+
+@case()
+def prelu(n: Net) -> Tensor:
+    slopes = n.constant(n.random.uniform(-0.3, 0.8, (1, 1, 8)), n.span(-0.3, 0.8))
+    return n.op("PRELU", n.input(2, 9, 9, 8), slopes, out=n.span(-2, 4))
+
+
+@case("int8 float32")
+def comparisons(n: Net) -> list[Tensor]:
+    x = n.input(30, 20)
+    y = n.input(20, codes=x.codes)
+    names = ("EQUAL", "NOT_EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL")
+    tests = [n.op(name, x, y, out=BOOL) for name in names]
+    rows = n.op("REDUCE_ANY", tests[0], n.integers([1]), kind="Reducer")
+    return [
+        *tests,
+        n.op("LOGICAL_AND", tests[1], n.op("LOGICAL_NOT", tests[2])),
+        n.op("LOGICAL_OR", tests[0], tests[4]),
+        n.op("REDUCE_ALL", tests[1], n.integers([0]), kind="Reducer"),
+        n.op("SELECT_V2", tests[2], x, y, out=x.codes),
+        n.op("SELECT", rows, x, n.input(30, 20, codes=x.codes), out=x.codes),
+    ]
+
+
+@case(FLOAT)
+def cast(n: Net) -> list[Tensor]:
+    whole = n.op("CAST", n.input(40, low=-9, high=9), out=INT32)
+    pixels = n.input(40, low=0, high=255, codes=Codes("uint8"))
+    truth = n.op("CAST", whole, out=BOOL)
+    wide = n.op("CAST", n.input(5, low=-99, high=99, codes=INT64), out=INT32)
+    return [whole, wide, *(n.op("CAST", x, out=FLOAT32) for x in (whole, pixels, truth))]
+
+
+@case("int8 uint8 int16")
+def quantize(n: Net) -> list[Tensor]:
+    x = n.input(2000)
+    others = {"int8": "int8 uint8 int16", "uint8": "int8 uint8", "int16": "int8 int16"}[n.dtype]
+    return [
+        n.op("QUANTIZE", n.input(500, codes=FLOAT32), out=n.span(-2, 3)),
+        n.op("DEQUANTIZE", x, out=FLOAT32),
+        *(n.op("QUANTIZE", x, out=Codes.spanning(to, -7.3, 9.1)) for to in others.split()),
+    ]
+
+
+# Data movement
+
+
+@case()
+def join_and_split(n: Net) -> list[Tensor]:
+    x = n.input(2, 6, 4)
+    y = n.input(2, 6, 4, codes=x.codes)
+    two = [x.codes] * 2
+    return [
+        n.op("CONCATENATION", x, y, x, kind="Concatenation", axis=-2),
+        n.op("PACK", x, y, kind="Pack", valuesCount=2, axis=-1),
+        *n.multi("UNPACK", [x], two, "Unpack", num=2),
+        *n.multi("SPLIT", [n.integers(-1), x], two, "Split", numSplits=2),
+        *n.multi("SPLIT_V", [x, n.integers([-1, 2]), n.integers(1)], two, "SplitV", numSplits=2),
+    ]
+
+
+@case("uint8", uint8=1)
+def concatenation_of_other_codes(n: Net) -> Tensor:
+    parts = n.input(4, 30), n.input(4, 20, low=-1, high=1)
+    return n.op("CONCATENATION", *parts, out=n.span(-3, 5), kind="Concatenation", axis=1)
+
+
+@case()
+def pads(n: Net) -> list[Tensor]:
+    x = n.input(1, 4, 5, 3)
+    amounts = n.integers([[0, 0], [1, 3], [2, 0], [0, 1]])
+    return [
+        n.op("PAD", x, amounts),
+        n.op("PADV2", x, amounts, n.constant(np.array([1.5]), x.codes)),
+        *(n.op("MIRROR_PAD", x, amounts, kind="MirrorPad", mode=mode) for mode in (0, 1)),
+    ]
+
+
+@case()
+def slices(n: Net) -> list[Tensor]:
+    x = n.input(4, 7, 6, 5)
+
+    def strided(start: list[int], stop: list[int], step: list[int], **masks: int) -> Tensor:
+        index = map(n.integers, (start, stop, step))
+        return n.op("STRIDED_SLICE", x, *index, kind="StridedSlice", **masks)
+
+    return [
+        n.op("SLICE", x, n.integers([1, 0, 2, 1]), n.integers([2, -1, 3, -1])),
+        strided([0, 1, -1, 0], [9, -1, 0, 5], [2, 3, -2, 1]),
+        strided(
+            [1, -2, 3, 3], [2, 0, 1, 1], [1, 1, -1, 1], beginMask=4, endMask=12, shrinkAxisMask=2
+        ),
+        strided([0, 0, 1], [0, 0, 4], [1, 1, 2], ellipsisMask=2, newAxisMask=1),
+        n.op("GATHER", x, n.integers([[2, 0], [6, 2]]), kind="Gather", axis=1),
+        n.op("GATHER", x, n.integers(3), kind="Gather", axis=-1),
+        n.op("GATHER", x, n.input(3, low=0, high=4, codes=INT32), kind="Gather"),
+    ]
+
+
+@case()
+def layouts(n: Net) -> list[Tensor]:
+    x = n.input(1, 4, 6, 8)
+    return [
+        n.op("TRANSPOSE", x, n.integers([3, 0, 2, 1])),
+        n.op("RESHAPE", x, n.integers([-1, 16])),
+        n.op("RESHAPE", x, kind="Reshape", newShape=[6, 32]),
+        n.op("SQUEEZE", x, kind="Squeeze", squeezeDims=[0]),
+        n.op("EXPAND_DIMS", x, n.integers(-2)),
+        n.op("REVERSE_V2", x, n.integers([2])),
+        n.op("BROADCAST_TO", x, n.integers([3, 4, 6, 8])),
+    ]
+
+
+@case("int8 uint8 float32")
+def blocks(n: Net) -> list[Tensor]:
+    x = n.input(2, 4, 6, 8)
+    block, margins = n.integers([2, 3]), n.integers([[1, 1], [2, 1]])
+    spaced = n.op("SPACE_TO_BATCH_ND", x, block, margins)
+    return [
+        n.op("DEPTH_TO_SPACE", x, kind="DepthToSpace", blockSize=2),
+        n.op("SPACE_TO_DEPTH", x, kind="SpaceToDepth", blockSize=2),
+        n.op("TILE", x, n.integers([1, 2, 1, 3])),
+        spaced,
+        n.op("BATCH_TO_SPACE_ND", spaced, n.integers([3, 2]), margins),
+    ]
+
+
+@case("int8 float32")
+def dilation_by_batches(n: Net) -> list[Tensor]:
+    x, block = n.input(1, 9, 8, 4), n.integers([2, 3])
+    spaced = n.op("SPACE_TO_BATCH_ND", x, block, n.integers([[2, 3], [0, 1]]))
+    layers = (
+        conv(n, spaced, (5, 3, 2, 4), padding=VALID, fusedActivationFunction=RELU),
+        depthwise(n, spaced, (1, 3, 2, 4), padding=VALID),
+    )
+    return [n.op("BATCH_TO_SPACE_ND", y, block, n.integers([[0, 1], [1, 2]])) for y in layers]
+
+
+@case("int8 float32")
+def dilation_by_batches_in_1d(n: Net) -> list[Tensor]:
+    block = n.integers([4])
+    spaced = n.op("SPACE_TO_BATCH_ND", n.input(1, 18, 3), block, n.integers([[8, 2]]))
+    results = []
+    for axis, shape in ((1, (5, 1, 3, 3)), (2, (5, 3, 1, 3))):
+        y = conv(n, n.op("EXPAND_DIMS", spaced, n.integers(axis)), shape, padding=VALID)
+        y = n.op("SQUEEZE", y, kind="Squeeze", squeezeDims=[axis])
+        results.append(n.op("BATCH_TO_SPACE_ND", y, block, n.integers([[0, 2]])))
+    return results
+
+
+@case("int8 float32")
+def shape_arithmetic(n: Net) -> Tensor:
+    x = n.input(3, 4, 10)
+    shape = n.op("SHAPE", x, out=INT32, kind="Shape", outType=2)
+    index = map(n.integers, ([0], [1], [1]))
+    batch = n.op("STRIDED_SLICE", shape, *index, kind="StridedSlice", shrinkAxisMask=1)
+    rows = n.op("MUL", batch, n.integers(2))
+    return n.op("RESHAPE", x, n.op("PACK", rows, n.integers(-1), kind="Pack", valuesCount=2))
+
+
+@case(FLOAT)
+def generated(n: Net) -> list[Tensor]:
+    x = n.input(2, 3)
+    counted = n.op("RANGE", n.integers(9), n.op("RANK", x, out=INT32), n.integers(-3))
+    filled = n.op("FILL", n.integers([4, 2]), n.input(), out=FLOAT32)
+    return [counted, filled, n.op("ZEROS_LIKE", x)]
+
+
+# Control flow
+
+
+def halved_plus_one(n: Net, x: Tensor) -> Tensor:
+    half = n.op("MUL", x, n.constant(np.array([0.5]), n.span(0, 1)), out=n.span(-2, 2))
+    return n.op("ADD", half, n.constant(np.array([1.0]), n.span(0, 1)), out=x.codes)
+
+
+@case("int8 float32")
+def while_loop(n: Net) -> list[Tensor]:
+    count, x = n.input(1, low=0, high=5, codes=INT32), n.input(3, 8)
+    test, body = n.subgraph(), n.subgraph()
+    (left, _), (index, data) = (
+        (inner.input(1, codes=INT32), inner.input(3, 8, codes=x.codes)) for inner in (test, body)
+    )
+    return n.multi(
+        "WHILE",
+        [count, x],
+        [INT32, x.codes],
+        "While",
+        condSubgraphIndex=test.end(test.op("GREATER", left, test.integers([0]), out=BOOL)),
+        bodySubgraphIndex=body.end(
+            [body.op("SUB", index, body.integers([1])), halved_plus_one(body, data)]
+        ),
+    )
+
+
+@case("int8 float32")
+def if_else(n: Net) -> list[Tensor]:
+    x = n.input(3, 8)
+    choice = n.op("LESS", n.input(1, codes=FLOAT32), n.constant(np.array([0.5]), FLOAT32), out=BOOL)
+    then, other = n.subgraph(), n.subgraph()
+    return n.multi(
+        "IF",
+        [choice, x],
+        [x.codes],
+        "If",
+        thenSubgraphIndex=then.end(halved_plus_one(then, then.input(3, 8, codes=x.codes))),
+        elseSubgraphIndex=other.end(other.op("RELU", other.input(3, 8, codes=x.codes))),
+    )
