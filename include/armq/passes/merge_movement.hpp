@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "armq/passes/support/permutation.hpp"
 #include "armq/passes/support/qdq.hpp"
 
@@ -13,28 +15,29 @@ struct MergeMovement {
   using gives = Facts<>;
 
   constexpr Status operator()(Graph& graph) const {
-    return rewrite(
-        graph, detail::any_of(graph, Op::identity, Op::reshape, Op::transpose),
-        [&](Builder& b, NodeId node) {
-          if (!keeps_meaning(graph, node)) return ValueId::none;
-          const ValueId input = graph.input(node);
-          const Shape shape = graph.shape(graph.output(node));
-          if (graph.op(node) == Op::transpose) {
-            if (detail::moves_data(graph.shape(input), graph.get<attr::Axes>(node).axes))
-              return merge_transposes(b, node);
-          } else if (before_reshape(graph, input) == input && graph.shape(input) != shape) {
-            return ValueId::none;
-          }
-          return b.reshape(before_reshape(graph, input), shape);
-        });
+    return rewrite(graph, detail::any_of(graph, Op::identity, Op::reshape, Op::transpose), [&](Builder& b, NodeId node) {
+      const ValueId merged = merge(b, node);
+      // An older value may hold the same codes under another scale, or under none.
+      const ValueId output = graph.output(node);
+      const bool misleads = graph.is_used(merged) && graph.quantization(output) && !detail::same_steps(graph.quantization(merged), graph.quantization(output));
+      return misleads && is_read_as_reals(graph, output) ? ValueId::none : merged;
+    });
   }
 
  private:
-  /// An identity may be there to give the same codes another scale.
-  static constexpr bool keeps_meaning(const Graph& graph, NodeId node) {
-    const Quantization from = graph.quantization(graph.input(node));
-    return graph.op(node) != Op::identity ||
-           detail::same_steps(from, graph.quantization(graph.output(node)));
+  static constexpr bool is_read_as_reals(const Graph& graph, ValueId value) {
+    return std::ranges::any_of(graph.users(value), [&](NodeId user) { return graph.on_reals(user) || user == graph.yield(); });
+  }
+
+  static constexpr ValueId merge(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    const ValueId input = graph.input(node);
+    const Shape shape = graph.shape(graph.output(node));
+    if (graph.op(node) == Op::transpose && detail::moves_data(graph.shape(input), graph.get<attr::Axes>(node).axes))
+      return merge_transposes(b, node);
+    const ValueId source = before_reshape(graph, input);
+    if (graph.op(node) == Op::reshape && source == input && graph.shape(input) != shape) return ValueId::none;
+    return b.reshape(source, shape);
   }
 
   static constexpr ValueId before_reshape(const Graph& graph, ValueId value) {

@@ -19,6 +19,7 @@ struct ToChannelsLast {
   using gives = Facts<fact::ChannelsLast>;
 
   constexpr Status operator()(Graph& graph) const {
+    ARMQ_TRY(MergeMovement{}(graph));  // A reshape and its inverse would hold the layout up.
     const auto has_layout = detail::any_of(graph, Op::conv, Op::conv_transpose, Op::avg_pool,
                                            Op::max_pool, Op::interpolate);
     ARMQ_TRY(rewrite(graph, has_layout, [&](Builder& b, NodeId node) {

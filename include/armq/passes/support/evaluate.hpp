@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 #include <vector>
 
 #include "armq/core/elementary.hpp"
@@ -36,7 +37,7 @@ constexpr Tensor strided_copy(const Tensor& from, Shape shape, Shape strides, In
 /// The element at `position`, where an axis of 1 is broadcast.
 constexpr double element_at(const Tensor& tensor, const Shape& position) {
   Index at = 0;
-  for (Index axis = 0; axis < position.size(); ++axis)
+  for (Index axis = 0; axis < std::min(position.size(), tensor.shape().size()); ++axis)
     at = at * tensor.shape()[axis] + position[axis] % tensor.shape()[axis];
   return tensor.real(at);
 }
@@ -92,6 +93,10 @@ constexpr bool can_evaluate(const Graph& graph, NodeId node) {
     case Op::logical_not:
     case Op::logical_and:
     case Op::logical_or: return true;
+    case Op::rescale: {
+      const auto rescale = graph.get<attr::Rescale>(node);
+      return !rescale.per_channel && !rescale.input_unsigned && !rescale.output_unsigned;
+    }
     case Op::add:
     case Op::sub:
     case Op::mul:
@@ -147,6 +152,12 @@ constexpr double evaluate_elementwise(const Graph& graph, NodeId node, const Ope
     case Op::clamp: {
       const auto clamp = graph.get<attr::Clamp>(node);
       return extreme(extreme(a, clamp.low, 1, clamp.ignore_nan), clamp.high, -1, false);
+    }
+    case Op::rescale: {
+      const auto rescale = graph.get<attr::Rescale>(node);
+      const FixedPoint factor{static_cast<std::int32_t>(b), static_cast<std::int32_t>(inputs[2]->integer(0))};
+      const std::int64_t steps = apply_scale(static_cast<std::int64_t>(a) - rescale.input_zero_point, factor, rescale.rounding);
+      return static_cast<double>(steps + rescale.output_zero_point);
     }
     case Op::quantize: {
       const Quantization codes =

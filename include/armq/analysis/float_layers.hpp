@@ -1,0 +1,201 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+
+#include "armq/kernels/reference/conv.hpp"
+#include "armq/passes/support/evaluate.hpp"
+#include "armq/passes/support/resize_grid.hpp"
+
+namespace armq::detail {
+
+/// The definitions of the float layers that are not element-wise, one output element at a time.
+class FloatLayer {
+ public:
+  FloatLayer(const Graph& graph, NodeId node, const Operands& inputs)
+      : graph_(&graph), node_(node), inputs_(&inputs), shape_(inputs[0]->shape()) {}
+
+  std::optional<Tensor> evaluate() const {
+    switch (graph_->op(node_)) {
+      case Op::conv: case Op::conv_transpose: return each(&FloatLayer::conv);
+      case Op::avg_pool: case Op::max_pool: return each(&FloatLayer::pool);
+      case Op::linear: return each(&FloatLayer::linear);
+      case Op::matmul: return each(&FloatLayer::matmul);
+      case Op::sum: case Op::mean: case Op::reduce_sum: case Op::reduce_max: case Op::reduce_min:
+        return each(&FloatLayer::reduce);
+      case Op::argmax: return each(&FloatLayer::argmax);
+      case Op::softmax: return each(&FloatLayer::softmax);
+      case Op::batch_norm: return each(&FloatLayer::batch_norm);
+      case Op::layer_norm: return each(&FloatLayer::layer_norm);
+      case Op::interpolate: return each(&FloatLayer::interpolate);
+      case Op::take: return each(&FloatLayer::take);
+      default: return {};
+    }
+  }
+
+ private:
+  Tensor each(double (FloatLayer::*element)(const Shape&) const) const {
+    const Type type = graph_->type(graph_->output(node_));
+    return generate(type.dtype, type.shape, [&](const Shape& at) { return (this->*element)(at); });
+  }
+
+  const Tensor& input(std::size_t position) const { return *(*inputs_)[position]; }
+  double data(const Shape& at) const { return element_at(input(0), at); }
+  double bias(Index channel) const { return inputs_->size() == 3 ? input(2).real(channel) : 0; }
+
+  /// Calls `visit(value)` for the data along `axes` through `at`.
+  template <class Visitor>
+  void along(const Shape& axes, Shape at, const Visitor& visit) const {
+    Shape inner = Shape::filled(axes.size(), 0);
+    do {
+      for (Index i = 0; i < axes.size(); ++i) at[axes[i]] = inner[i];
+      visit(data(at));
+    } while (advance(inner, permuted(shape_, axes)));
+  }
+
+  /// Calls `visit(tap, source)` for each tap that meets the data.
+  template <class Visitor>
+  void in_window(const Window& window, bool channels_first, const Shape& at, const Visitor& visit) const {
+    const Index first = channels_first ? 2 : 1;
+    Shape sizes;
+    for (const WindowAxis& axis : window) sizes.push_back(axis.size);
+    Shape tap = Shape::filled(sizes.size(), 0);
+    do {
+      Shape source = at;
+      bool inside = true;
+      for (Index i = 0; i < window.size(); ++i) {
+        source[first + i] = reference::tap_source(window[i], graph_->op(node_) == Op::conv_transpose, at[first + i], tap[i]);
+        inside = inside && source[first + i] >= 0 && source[first + i] < shape_[first + i];
+      }
+      if (inside) visit(tap, source);
+    } while (advance(tap, sizes));
+  }
+
+  double conv(const Shape& at) const {
+    const auto conv = graph_->get<attr::Conv>(node_);
+    const Index axis = conv.channels_first ? 1 : at.size() - 1;
+    const Index depth = shape_[axis] / conv.groups;
+    const Index width = graph_->shape(graph_->output(node_))[axis] / conv.groups;
+    const bool inputs_first = conv.channels_first && graph_->op(node_) == Op::conv_transpose;
+    double sum = bias(at[axis]);
+    in_window(conv.window, conv.channels_first, at, [&](const Shape& tap, const Shape& source) {
+      for (Index i = 0; i < depth; ++i) {
+        const Index channel = at[axis] / width * depth + i;
+        Shape weight = tap;
+        weight.insert(0, inputs_first ? channel : at[axis]);
+        weight.insert(axis, inputs_first ? at[axis] % width : i);
+        sum += data(source.with(axis, channel)) * element_at(input(1), weight);
+      }
+    });
+    return sum;
+  }
+
+  double pool(const Shape& at) const {
+    const auto pool = graph_->get<attr::Pool>(node_);
+    double sum = 0;
+    double largest = -math::infinity;
+    Index count = 0;
+    in_window(pool.window, pool.channels_first, at, [&](const Shape&, const Shape& source) {
+      sum += data(source);
+      largest = extreme(largest, data(source), 1, pool.ignore_nan);
+      ++count;
+    });
+    return graph_->op(node_) == Op::max_pool ? largest : sum / static_cast<double>(pool.divisor != 0 ? pool.divisor : count);
+  }
+
+  double linear(const Shape& at) const {
+    double sum = bias(at.back());
+    for (Index k = 0; k < shape_.back(); ++k) sum += data(at.with(at.size() - 1, k)) * element_at(input(1), {at.back(), k});
+    return sum;
+  }
+
+  double matmul(const Shape& at) const {
+    double sum = 0;
+    for (Index k = 0; k < shape_[2]; ++k) sum += data(at.with(2, k)) * element_at(input(1), at.with(1, k));
+    return sum;
+  }
+
+  double reduce(const Shape& at) const {
+    const Op op = graph_->op(node_);
+    const bool has_axes = op == Op::sum || op == Op::mean;
+    const Shape axes = has_axes ? graph_->get<attr::Axes>(node_).axes : Shape{graph_->get<attr::Axis>(node_).axis};
+    const double sign = op == Op::reduce_min ? -1 : 1;
+    double sum = 0;
+    double outermost = data(at);
+    along(axes, at, [&](double value) {
+      sum += value;
+      outermost = extreme(outermost, value, sign, false);
+    });
+    if (op == Op::reduce_max || op == Op::reduce_min) return outermost;
+    return op == Op::mean ? sum / static_cast<double>(element_count(permuted(shape_, axes))) : sum;
+  }
+
+  double argmax(const Shape& rest) const {
+    const Index axis = graph_->get<attr::Axis>(node_).axis;
+    Shape best = rest;
+    best.insert(axis, 0);
+    for (Index i = 1; i < shape_[axis]; ++i)
+      if (data(best.with(axis, i)) > data(best)) best[axis] = i;
+    return static_cast<double>(best[axis]);
+  }
+
+  double softmax(const Shape& at) const {
+    const auto softmax = graph_->get<attr::Softmax>(node_);
+    double inverse = 0;
+    along({softmax.axis}, at, [&](double value) { inverse += math::exp(softmax.beta * (value - data(at))); });
+    return softmax.log ? -math::log(inverse) : 1 / inverse;
+  }
+
+  double batch_norm(const Shape& at) const {
+    const auto [axis, epsilon] = graph_->get<attr::Norm>(node_);
+    const Index c = at[axis];
+    return (data(at) - input(3).real(c)) / math::sqrt(input(4).real(c) + epsilon) * input(1).real(c) + input(2).real(c);
+  }
+
+  double layer_norm(const Shape& at) const {
+    const auto norm = graph_->get<attr::Norm>(node_);
+    Shape axes;
+    for (Index axis = norm.axis; axis < at.size(); ++axis) axes.push_back(axis);
+    const auto count = static_cast<double>(input(1).size());
+    double mean = 0;
+    double variance = 0;
+    along(axes, at, [&](double value) { mean += value / count; });
+    along(axes, at, [&](double value) { variance += (value - mean) * (value - mean) / count; });
+    const Shape inner = permuted(at, axes);
+    return (data(at) - mean) / math::sqrt(variance + norm.epsilon) * element_at(input(1), inner) + element_at(input(2), inner);
+  }
+
+  double interpolate(const Shape& at) const { return sample(at, 0); }
+
+  double sample(const Shape& at, Index spatial) const {
+    const auto resize = graph_->get<attr::Interpolate>(node_);
+    if (spatial == resize.sizes.size()) return data(at);
+    const Index axis = spatial + (resize.channels_first ? 2 : 1);
+    const ResizeGrid grid(*graph_, node_, spatial);
+    const auto from = [&](Index source) { return sample(at.with(axis, source), spatial + 1); };
+    if (resize.sample != attr::Interpolate::Sample::linear) return from(grid.nearest(at[axis]));
+    const double position = std::clamp(grid.position(at[axis]), 0.0, static_cast<double>(shape_[axis] - 1));
+    const double fraction = position - math::floor(position);
+    return from(static_cast<Index>(position)) * (1 - fraction) + from(static_cast<Index>(math::ceil(position))) * fraction;
+  }
+
+  double take(const Shape& at) const {
+    const Index axis = graph_->get<attr::Axis>(node_).axis;
+    Shape source = at;
+    Shape place;
+    while (place.size() < input(1).shape().size()) {
+      place.push_back(source[axis]);
+      source.erase(axis);
+    }
+    source.insert(axis, std::clamp<Index>(static_cast<Index>(element_at(input(1), place)), 0, shape_[axis] - 1));
+    return data(source);
+  }
+
+  const Graph* graph_;
+  NodeId node_;
+  const Operands* inputs_;
+  Shape shape_;
+};
+
+}  // namespace armq::detail
