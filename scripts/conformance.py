@@ -1,7 +1,7 @@
 """Compares armq with Arm's reference model on a draw from Arm's TOSA test generator.
 
-Integers must be equal, floats must pass tosa_verify, and ERROR_IF cases must be refused. The draw
-and the reference's results are kept under --folder, so a second check is quick.
+Floats and INEXACT_ROUND must pass tosa_verify, other results must be equal, and ERROR_IF cases must
+be refused. The draw and the reference's results stay under --folder, so a second check is quick.
 """
 
 import argparse
@@ -86,10 +86,10 @@ class Case:
     def is_verified(self) -> bool:
         """Whether TOSA allows a range of results."""
         tensors = self.facts.get("meta", {}).get("compliance", {}).get("tensors", {})
-        return any(tensor["data_type"] == "FP32" for tensor in tensors.values())
+        return any(t["data_type"] == "FP32" or t["mode"] != "EXACT" for t in tensors.values())
 
     def run_reference(self) -> bool:
-        """False if TOSA leaves the result unpredictable."""
+        """False if the reference has no result, as where TOSA leaves it unpredictable."""
         precise = f"--precise_mode={int(self.is_verified())}"
         command = ["tosa_reference_model", "--tosa_level=NONE", "--test_desc", self.descriptor]
         return run(*command, precise).returncode == 0
@@ -109,11 +109,12 @@ def draw_operator(operator: str, folder: Path, options: argparse.Namespace) -> N
     kept: Counter[bool] = Counter()
     for case in cases:
         invalid = case.facts["expected_failure"]
-        wanted = case.is_supported() and kept[invalid] < options.per_kind
-        if wanted and (invalid or case.run_reference()):
-            kept[invalid] += 1
-        else:
-            shutil.rmtree(case.folder)
+        if case.is_supported() and kept[invalid] < options.per_kind:
+            if invalid or case.run_reference():
+                kept[invalid] += 1
+                continue
+            print(f"SKIP {case.folder.name}: the reference model gives no result", flush=True)
+        shutil.rmtree(case.folder)
 
 
 def draw_variables(folder: Path, seed: int) -> None:
@@ -189,7 +190,7 @@ def check(case: Case, options: argparse.Namespace) -> None:
             # Without inputs, so that only the model can be the reason.
             expect(2, *armq, "inspect", model)
             return
-        flags = shlex.split(options.flags)
+        flags = ["--keep-state", *shlex.split(options.flags)]
         expect(0, *armq, "run", model, *case.files("ifm_file"), "--out", scratch, *flags)
         for i, result in enumerate(case.files("ofm_file")):
             compare(case, facts["ofm_name"][i], Path(scratch, f"output_{i}.npy"), result)
@@ -199,7 +200,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("armq", help="the command, with any emulator before it")
     parser.add_argument("--seed", type=int, default=7)
-    parser.add_argument("--per-kind", type=int, default=60, help="valid cases, and invalid ones")
+    parser.add_argument("--per-kind", type=int, default=60, help="most cases of an operator")
     parser.add_argument("--only", default="", metavar="REGEX", help="operators whose name matches")
     parser.add_argument("--pass", dest="flags", default="", help="more flags for `armq run`")
     parser.add_argument("--folder", type=Path, default=Path("build/conformance"))
