@@ -237,8 +237,8 @@ inline void add_random_residual(Dice& dice, Problem& problem, DType type) {
 }
 
 inline void add_random_rescale(Dice& dice, Problem& problem) {
-  constexpr DType types[] = {DType::int8, DType::int8, DType::int16, DType::int32};
-  const DType type = problem.stage.dtype = types[dice.between(0, 3)];
+  const DType types[] = {problem.type, problem.type, DType::int8, DType::int16, DType::int32};
+  const DType type = problem.stage.dtype = types[dice.between(0, 4)];
   problem.factors.clear();
   const Index channels = problem.geometry.output_channels;
   const double sum = std::sqrt(problem.weights.size() / channels) * 128 *

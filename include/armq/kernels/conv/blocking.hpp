@@ -37,6 +37,14 @@ constexpr Index weight_positions(const ConvPlan& plan) {
 
 constexpr Index patch_count(const ConvPlan& plan) { return plan.patches[0] * plan.patches[1]; }
 
+/// Whether the output stage is at most a quick rescale to the input's type, with one stride.
+constexpr bool has_simple_stage(const ConvPlan& plan) {
+  const ConvEpilogue& epilogue = plan.epilogue;
+  return epilogue.output_type == plan.kernel.input_type && plan.even_output &&
+         !epilogue.adds_residual && !epilogue.has_table &&
+         (!epilogue.rescales || epilogue.form != ScaleForm::full);
+}
+
 /// The staged bytes from one step of a sum to the next.
 constexpr Index step_bytes(const ConvPlan& plan) {
   if (plan.kernel.algorithm != ConvAlgorithm::depthwise) return 4;
@@ -250,6 +258,9 @@ constexpr void fit_kernel(ConvPlan& plan) {
   plan.chunk = std::min(round_up(chunk, whole_tiles) + whole_tiles, block_outputs(plan));
   blocking::set_segments(
       sum, blocking::segment_budget / (plan.panel * weight_bytes_of(plan.kernel.dot)));
+  plan.fused = algorithm == ConvAlgorithm::direct && block_outputs(plan) > 1 &&
+               has_fused_form(isa, plan.kernel.input_type, plan.kernel.dot) &&
+               has_simple_stage(plan) && sum.segment_runs == sum.rows * sum.cuts;
 }
 
 }  // namespace armq::detail

@@ -21,11 +21,7 @@ constexpr bool suits_sliding(const ConvPlan& plan) {
   const bool window = suits(height) && suits(width) && (width.size == 3 || width.size == 5) &&
                       width.stride <= 2 && width.before < width.size && depth.inputs == 1 &&
                       blocking::is_pointwise(depth);
-  const ConvEpilogue& epilogue = plan.epilogue;
-  const bool stage = epilogue.output_type == plan.kernel.input_type && plan.even_output &&
-                     !epilogue.adds_residual && !epilogue.has_table &&
-                     (!epilogue.rescales || epilogue.form != ScaleForm::full);
-  return window && stage && plan.groups == plan.input_channels && plan.group_outputs == 1 &&
+  return window && has_simple_stage(plan) && plan.groups == plan.input_channels && plan.group_outputs == 1 &&
          plan.groups >= describe(plan.isa).lanes;
 }
 
@@ -68,7 +64,7 @@ constexpr double estimate_cycles(const ConvPlan& plan) {
 
   // Loading and storing a sum costs about as much as three steps.
   double products = outputs * positions * vectors * (steps + 3) * isa.multiply_cycles;
-  if (plan.kernel.dot == DotKind::byte_pairs) products *= 1.02;
+  if (plan.kernel.dot == DotKind::byte_pairs) products = products * 1.02 + outputs * vectors;
 
   const double slot_vectors =
       plan.kernel.algorithm == ConvAlgorithm::depthwise

@@ -11,7 +11,6 @@ namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
 namespace convolution {
 
-inline constexpr Index depthwise_vectors = panel_vectors(describe(native_isa), true);
 inline constexpr Index depthwise_panel = depthwise_vectors * lanes;
 
 /// One input row for each product of a step. Rows in the padding have a stride of zero.

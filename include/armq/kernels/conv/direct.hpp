@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "armq/kernels/conv/epilogue.hpp"
+#include "armq/kernels/conv/fused.hpp"
 #include "armq/kernels/conv/stage.hpp"
 #include "armq/kernels/conv/tile.hpp"
 
@@ -14,33 +15,42 @@ namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
 namespace convolution {
 
+/// The product over one segment of a panel's sum, for the pixels of a block from its `first`.
+template <class Dot, class Sum = typename Dot::Sum>
+Product<Sum> segment_product(const Job& job, const Panel& panel, const std::byte* inputs, Index first,
+                             Index run, Rows<const Sum> start) {
+  const ConvPlan& plan = job.plan;
+  const ConvRun* runs = job.packed<ConvRun>(plan.packed.runs);
+  const Index steps = plan.sum.rows * plan.sum.row_steps, run_count = plan.sum.rows * plan.sum.cuts;
+  const Index end = simd::min(run + plan.sum.segment_runs, run_count);
+  const Index first_step = runs[run].first_step;
+  const Index step_bytes = panel.vectors * lanes * Dot::weight_bytes;
+  return {inputs,
+          job.packed<std::int32_t>(plan.packed.pixels) + first,
+          runs + run,
+          runs + end,
+          job.packed(plan.packed.weights + panel.padded * steps * Dot::weight_bytes + first_step * step_bytes),
+          ((end == run_count ? steps : runs[end].first_step) - first_step) * step_bytes,
+          start};
+}
+
 /// Sums `count` pixels of a block, from its `first`, segment by segment.
 template <class Precision, class Dot, bool Depthwise>
 void sum_chunk(const Job& job, const Block& block, const Panel& panel, const std::byte* inputs,
                Index first, Index count) {
   using Sum = typename Dot::Sum;
-  const ConvPlan& plan = job.plan;
-  const ConvSum& sum = plan.sum;
+  const ConvSum& sum = job.plan.sum;
+  const Index run_count = sum.rows * sum.cuts;
   const Finisher<Sum> finisher(job, panel, block.first + first, count, count);
   const Rows<Sum> buffer = finisher.buffer();
-  const std::byte* weights =
-      job.packed(plan.packed.weights + panel.padded * sum.rows * sum.row_steps * Dot::weight_bytes);
-  const ConvRun* runs = job.packed<ConvRun>(plan.packed.runs);
-  const Index run_count = sum.rows * sum.cuts;
-
   const auto multiply_segment = [&](Index run, Rows<const Sum> start) {
-    const Index end = simd::min(run + sum.segment_runs, run_count);
-    multiply<Dot, Depthwise>(
-        {inputs, job.packed<std::int32_t>(plan.packed.pixels) + first, runs + run, runs + end,
-         weights + runs[run].first_step * panel.vectors * lanes * Dot::weight_bytes,
-         (end == run_count ? sum.rows * sum.row_steps : runs[end].first_step) -
-             runs[run].first_step,
-         start, end == run_count ? finisher.sink() : Sink<Sum>{buffer}},
-        count, panel.vectors);
+    multiply<Dot, Depthwise>(segment_product<Dot>(job, panel, inputs, first, run, start),
+                             run + sum.segment_runs < run_count ? Sink<Sum>{buffer} : finisher.sink(),
+                             count, panel.vectors);
   };
 
   if constexpr (std::is_same_v<Precision, A16W8>) {
-    if (plan.epilogue.wide) {
+    if (job.plan.epilogue.wide) {
       for (Index run = 0; run < run_count; run += sum.segment_runs) {
         multiply_segment(run, {zero_sums<Sum>, 0});
         finisher.add_to_total(run == 0);
@@ -48,7 +58,7 @@ void sum_chunk(const Job& job, const Block& block, const Panel& panel, const std
       return finisher.finish_total();
     }
   }
-  multiply_segment(0, {job.packed<Sum>(plan.packed.bias) + panel.padded, 0});
+  multiply_segment(0, bias_rows<Sum>(job, panel));
   for (Index run = sum.segment_runs; run < run_count; run += sum.segment_runs)
     multiply_segment(run, {buffer.data, buffer.stride});
   finisher.finish();
@@ -56,8 +66,16 @@ void sum_chunk(const Job& job, const Block& block, const Panel& panel, const std
 
 template <class Precision, class Dot, bool Depthwise>
 void sum_panel(const Job& job, const Block& block, const Panel& panel, const std::byte* inputs) {
+  Index first = 0;
+  if constexpr (!Depthwise && can_fuse<Precision, Dot>) {
+    if (job.plan.fused && panel.channels % lanes == 0) {
+      const auto bias = bias_rows<std::int32_t>(job, panel);
+      first = multiply_fused<Dot, typename Precision::Input>(
+          job, block, panel, segment_product<Dot>(job, panel, inputs, 0, 0, bias));
+    }
+  }
   // All but the last chunk leave room, so that the last is never a few stray pixels.
-  for (Index first = 0; first < block.count;) {
+  while (first < block.count) {
     const Index left = block.count - first;
     const Index count = left <= job.plan.chunk ? left : job.plan.chunk - whole_tiles;
     sum_chunk<Precision, Dot, Depthwise>(job, block, panel, inputs, first, count);

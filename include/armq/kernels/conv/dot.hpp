@@ -50,6 +50,7 @@ template <>
 struct Dot<DotKind::floats> {
   using Vector = Floats;
   using Sum = float;
+  static constexpr DotKind kind = DotKind::floats;
   static constexpr Index depth = 1, weight_bytes = 4;
 
   ARMQ_INLINE static Floats stage(const float* from) { return simd::load(from); }
@@ -67,6 +68,7 @@ template <>
 struct Dot<DotKind::pairs> {
   using Vector = Ints;
   using Sum = std::int32_t;
+  static constexpr DotKind kind = DotKind::pairs;
   static constexpr Index depth = 2, weight_bytes = 4;
 
   template <class Input>
@@ -89,6 +91,7 @@ struct Dot<DotKind::pairs> {
 
 template <>
 struct Dot<DotKind::byte_pairs> : Dot<DotKind::pairs> {
+  static constexpr DotKind kind = DotKind::byte_pairs;
   static constexpr Index weight_bytes = 2;
 
   ARMQ_INLINE static Ints weights(const std::byte* from) {
@@ -101,6 +104,7 @@ template <>
 struct Dot<DotKind::quads> {
   using Vector = Ints;
   using Sum = std::int32_t;
+  static constexpr DotKind kind = DotKind::quads;
   static constexpr Index depth = 4, weight_bytes = 4;
   static constexpr auto sign_bits = static_cast<std::int32_t>(0x80808080);
 

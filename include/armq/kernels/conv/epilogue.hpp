@@ -15,6 +15,11 @@ namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
 namespace convolution {
 
+template <class Sum>
+Rows<const Sum> bias_rows(const Job& job, const Panel& panel) {
+  return {job.packed<Sum>(job.plan.packed.bias) + panel.padded, 0};
+}
+
 /// Some pixels of a panel that are evenly spaced in the output.
 struct Line {
   const Job& job;
@@ -103,7 +108,7 @@ ARMQ_INLINE void with_quick_rescaler(const ConvEpilogue& epilogue, Visitor visit
 template <class Rescale, class Sum, class Code>
 ARMQ_KERNEL void rescale_sums(const Line& line, Rows<Sum> sums, Rows<Code> to) {
   store_columns(line, to, [&](Index at, Index) {
-    const Rescale rescale(line.job, line.panel.padded + at);
+    Rescale rescale(line.job, line.panel.padded + at);
     return [=](Index pixel) { return rescale(load_at(sums, pixel, at)); };
   });
 }
@@ -227,8 +232,8 @@ class Finisher {
   ARMQ_KERNEL void add_to_total(bool is_first, std::int32_t factor = 1) const {
     using Totals = Rows<const std::int64_t>;
     const Rows<std::int64_t> to = total();
-    const std::int64_t* bias = job_.packed<std::int64_t>(job_.plan.packed.bias) + panel_.padded;
-    const Totals from = is_first ? Totals{bias, 0} : Totals{to.data, to.stride};
+    
+    const Totals from = is_first ? bias_rows<std::int64_t>(job_, panel_) : Totals{to.data, to.stride};
     const Rows<Sum> sums = buffer();
     const Index pixels = count_, channels = panel_.channels;
     for (Index pixel = 0; pixel < pixels; ++pixel)

@@ -43,6 +43,11 @@ constexpr Index panel_vectors(const IsaDescription& isa, bool depthwise) {
   return depthwise && isa.tile.vectors * isa.lanes > 16 ? 16 / isa.lanes : isa.tile.vectors;
 }
 
+/// Whether the direct kernel has a form that rescales in registers: the usual one for a type has.
+constexpr bool has_fused_form(const IsaDescription& isa, DType input_type, DotKind dot) {
+  return dot == (input_type == DType::int8 && isa.has_quad_dot ? DotKind::quads : DotKind::pairs);
+}
+
 /// The vectors of a panel for a single pixel, as in a product of a matrix and a vector.
 inline constexpr Index single_row_vectors = 8;
 

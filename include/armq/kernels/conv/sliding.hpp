@@ -85,7 +85,7 @@ ARMQ_KERNEL void slide(const Job& job, const Block& block, Index channel, MakeFi
                        block.origin[0] * plan.axes[0].input_stride;
   Input* out = static_cast<Input*>(job.buffers.output) + block.first * out_stride + channel;
   const auto zeros = Dot::stage(padding);
-  const auto finish = finisher(channel);
+  auto finish = finisher(channel);
   Sums sums(job, channel);
 
   for (Index y = block.origin[2]; y < block.origin[2] + block.extent[2]; ++y) {

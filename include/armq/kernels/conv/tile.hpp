@@ -20,6 +20,16 @@ struct Rows {
   Index stride;
 };
 
+/// Asks for rows that are about to be written.
+template <Index Count, class T>
+ARMQ_INLINE void prefetch_rows(Rows<T> rows, Index first) {
+  T* row = rows.data + first * rows.stride;
+  ARMQ_UNROLL
+  for (Index r = 0; r < Count; ++r, row += rows.stride) __builtin_prefetch(row, 1);
+}
+
+inline constexpr Index depthwise_vectors = panel_vectors(describe(native_isa), true);
+
 template <class Sum>
 inline constexpr Sum zero_sums[lanes * single_row_vectors] = {};
 
@@ -36,16 +46,15 @@ struct Sink {
   }
 };
 
-/// For each pixel: `sink = start + inputs * weights`, over some runs of one panel.
+/// For each pixel: `start + inputs * weights`, over some runs of one panel.
 template <class Sum>
 struct Product {
   const std::byte* inputs;
   const std::int32_t* pixels;  ///< Offsets into `inputs`.
   const ConvRun *runs, *runs_end;
   const std::byte* weights;
-  Index steps;
+  Index weight_bytes;
   Rows<const Sum> start;
-  Sink<Sum> sink;
 };
 
 /// Fetches the weights of the next product a few bytes a step, so that the wait for memory is
@@ -59,46 +68,26 @@ struct Lookahead {
   }
 };
 
-/// A dense step broadcasts one word of input to all channels. In a depthwise one each has its own.
+/// The sums of `Height` pixels and `Width` vectors of channels. GCC keeps a `const` one in memory.
 template <class Dot, bool Depthwise, Index Height, Index Width>
-ARMQ_INLINE void add_step(typename Dot::Vector (&sums)[Height][Width],
-                          const std::byte* const (&rows)[Height], Index at,
-                          const std::byte* packed) {
+class RegisterTile {
+ public:
+  using Sum = typename Dot::Sum;
   using Vector = typename Dot::Vector;
-  Vector weights[Width];
-  ARMQ_UNROLL
-  for (Index v = 0; v < Width; ++v)
-    weights[v] = Dot::weights(packed + v * lanes * Dot::weight_bytes);
-  ARMQ_UNROLL
-  for (Index r = 0; r < Height; ++r) {
-    Vector inputs = broadcast_bits<Vector>(rows[r] + at);
-    ARMQ_UNROLL
-    for (Index v = 0; v < Width; ++v) {
-      if constexpr (Depthwise) inputs = load_bits<Vector>(rows[r] + at + v * vector_bytes);
-      sums[r][v] = Dot::add(sums[r][v], inputs, weights[v]);
-    }
-  }
-}
 
-/// Multiplies the pixels from `first` up to `last`, a whole number of tiles.
-template <class Dot, bool Depthwise, Index Height, Index Width>
-ARMQ_KERNEL void multiply_tiles(const Product<typename Dot::Sum>& product, Index first, Index last,
-                                Lookahead& lookahead) {
-  Lookahead ahead = lookahead;
-  constexpr Index step = Depthwise ? vector_bytes * panel_vectors(describe(native_isa), true) : 4;
-  for (Index pixel = first; pixel < last; pixel += Height) {
-    typename Dot::Vector sums[Height][Width];
-    const std::byte* rows[Height];
-    const auto* start = product.start.data + pixel * product.start.stride;
+  static Lookahead lookahead(const Product<Sum>& product, Index pixels) {
+    return {reinterpret_cast<std::uintptr_t>(product.weights + product.weight_bytes),
+            static_cast<std::uintptr_t>(weight_step * Height / simd::max(pixels, Height))};
+  }
+
+  ARMQ_INLINE RegisterTile(const Product<Sum>& product, Index pixel, Lookahead& ahead) {
+    const Sum* start = product.start.data + pixel * product.start.stride;
     ARMQ_UNROLL
     for (Index r = 0; r < Height; ++r, start += product.start.stride) {
-      if constexpr (std::is_same_v<typename Dot::Sum, float>)
-        __builtin_prefetch(product.sink.rows.data + (pixel + r) * product.sink.rows.stride, 1);
-
-      rows[r] = product.inputs + product.pixels[pixel + r];
-      simd::pin(rows[r]);
+      rows_[r] = product.inputs + product.pixels[pixel + r];
+      simd::pin(rows_[r]);
       ARMQ_UNROLL
-      for (Index v = 0; v < Width; ++v) sums[r][v] = simd::load(start + v * lanes);
+      for (Index v = 0; v < Width; ++v) sums_[r][v] = simd::load(start + v * lanes);
     }
 
     const std::byte* weights = product.weights;
@@ -107,20 +96,54 @@ ARMQ_KERNEL void multiply_tiles(const Product<typename Dot::Sum>& product, Index
       Index at = run->begin;
       const Index end = run->end;
       do {
-        add_step<Dot, Depthwise>(sums, rows, at, weights);
-        weights += Width * lanes * Dot::weight_bytes;
+        add_step(at, weights);
         if constexpr (!Depthwise && Height > 1) ahead.step();
-        simd::pin(weights);
-        simd::pin(at);
-      } while ((at += step) != end);
+        simd::pin(weights += weight_step);
+        simd::pin(at += input_step);
+      } while (at != end);
     } while (++run != product.runs_end);
+  }
 
-    auto sink = product.sink;
-    sink.rows.data += pixel * sink.rows.stride;
+  ARMQ_INLINE Vector operator()(Index row, Index vector) const { return sums_[row][vector]; }
+
+ private:
+  static constexpr Index weight_step = Width * lanes * Dot::weight_bytes;
+  static constexpr Index input_step = Depthwise ? vector_bytes * depthwise_vectors : 4;
+
+  /// A dense step broadcasts one word of input to all channels. In a depthwise one each has its own.
+  ARMQ_INLINE void add_step(Index at, const std::byte* packed) {
+    Vector weights[Width];
     ARMQ_UNROLL
-    for (Index r = 0; r < Height; ++r, sink.rows.data += sink.rows.stride) {
+    for (Index v = 0; v < Width; ++v) weights[v] = Dot::weights(packed + v * weight_step / Width);
+    ARMQ_UNROLL
+    for (Index r = 0; r < Height; ++r) {
+      Vector inputs = broadcast_bits<Vector>(rows_[r] + at);
       ARMQ_UNROLL
-      for (Index v = 0; v < Width; ++v) sink.put(v * lanes, sums[r][v]);
+      for (Index v = 0; v < Width; ++v) {
+        if constexpr (Depthwise) inputs = load_bits<Vector>(rows_[r] + at + v * vector_bytes);
+        sums_[r][v] = Dot::add(sums_[r][v], inputs, weights[v]);
+      }
+    }
+  }
+
+  Vector sums_[Height][Width];
+  const std::byte* rows_[Height];
+};
+
+/// Multiplies the pixels from `first` up to `last`, a whole number of tiles.
+template <class Dot, bool Depthwise, Index Height, Index Width, class Sum = typename Dot::Sum>
+ARMQ_KERNEL void multiply_tiles(const Product<Sum>& product, const Sink<Sum>& sink, Index first,
+                                Index last, Lookahead& lookahead) {
+  Lookahead ahead = lookahead;
+  for (Index pixel = first; pixel < last; pixel += Height) {
+    if constexpr (std::is_same_v<Sum, float>) prefetch_rows<Height>(sink.rows, pixel);
+    RegisterTile<Dot, Depthwise, Height, Width> tile(product, pixel, ahead);
+    Sink<Sum> to = sink;
+    to.rows.data += pixel * to.rows.stride;
+    ARMQ_UNROLL
+    for (Index r = 0; r < Height; ++r, to.rows.data += to.rows.stride) {
+      ARMQ_UNROLL
+      for (Index v = 0; v < Width; ++v) to.put(v * lanes, tile(r, v));
     }
   }
   lookahead = ahead;
@@ -134,23 +157,24 @@ ARMQ_INLINE void with_constant(Index value, Visitor visit) {
   visit.template operator()<Most>();
 }
 
-/// Multiplies `count` pixels by a panel of `vectors` vectors. A low tile waits on the latency of
-/// its few sums, so the last two tiles share what is left over.
-template <class Dot, bool Depthwise = false>
-void multiply(const Product<typename Dot::Sum>& product, Index count, Index vectors) {
-  constexpr Index widest =
-      Depthwise ? panel_vectors(describe(native_isa), true) : single_row_vectors;
-  with_constant<widest>(vectors, [&]<Index Width>() {
+/// The pixels that go in whole tiles. A low tile waits on the latency of its few sums, so what is
+/// left over is shared between the last two.
+constexpr Index in_whole_tiles(Index pixels, Index height) {
+  return pixels % height == 0 ? pixels : simd::max(pixels / height - 1, 0) * height;
+}
+
+/// Multiplies `count` pixels by a panel of `vectors` vectors.
+template <class Dot, bool Depthwise = false, class Sum = typename Dot::Sum>
+void multiply(const Product<Sum>& product, const Sink<Sum>& sink, Index count, Index vectors) {
+  with_constant<(Depthwise ? depthwise_vectors : single_row_vectors)>(vectors, [&]<Index Width>() {
     constexpr Index height = tile_rows(describe(native_isa), Width);
-    constexpr Index step_bytes = Width * lanes * Dot::weight_bytes;
-    Lookahead ahead{reinterpret_cast<std::uintptr_t>(product.weights + product.steps * step_bytes),
-                    static_cast<std::uintptr_t>(step_bytes * height / simd::max(count, height))};
-    Index done = count % height == 0 ? count : simd::max(count / height - 1, 0) * height;
-    if (done > 0) multiply_tiles<Dot, Depthwise, height, Width>(product, 0, done, ahead);
+    Lookahead ahead = RegisterTile<Dot, Depthwise, height, Width>::lookahead(product, count);
+    Index done = in_whole_tiles(count, height);
+    if (done > 0) multiply_tiles<Dot, Depthwise, height, Width>(product, sink, 0, done, ahead);
     while (done < count) {
       const Index left = count - done, rows = left > height ? (left + 1) / 2 : left;
       with_constant<height>(rows, [&]<Index Height>() {
-        multiply_tiles<Dot, Depthwise, Height, Width>(product, done, done + Height, ahead);
+        multiply_tiles<Dot, Depthwise, Height, Width>(product, sink, done, done + Height, ahead);
       });
       done += rows;
     }

@@ -122,16 +122,15 @@ class Winograd {
     const ConvRun* runs = job.packed<ConvRun>(plan.packed.runs);
     for (Index position = 0; position < positions; ++position) {
       for (Index at = position; at < parts * positions; at += positions) {
-        multiply<Dot>({job.scratch(plan.scratch.transformed + at * plan.position_bytes),
-                       job.packed<std::int32_t>(plan.packed.pixels),
-                       runs,
-                       runs + plan.sum.rows,
-                       weights + position * width * lane_bytes,
-                       plan.sum.rows * plan.sum.row_steps,
-                       {zero_sums<Sum>, 0},
-                       {{job.scratch<Sum>(plan.scratch.products) + transposed(at) * width,
-                         tile_rows * width}}},
-                      block.count, panel.vectors);
+        const Product<Sum> product{job.scratch(plan.scratch.transformed + at * plan.position_bytes),
+                                   job.packed<std::int32_t>(plan.packed.pixels),
+                                   runs,
+                                   runs + plan.sum.rows,
+                                   weights + position * width * lane_bytes,
+                                   width * lane_bytes,
+                                   {zero_sums<Sum>, 0}};
+        Sum* products = job.scratch<Sum>(plan.scratch.products) + transposed(at) * width;
+        multiply<Dot>(product, {{products, tile_rows * width}}, block.count, panel.vectors);
       }
     }
   }
@@ -195,8 +194,7 @@ class Winograd {
         return finisher.finish_total();
       }
     }
-    const Sum* bias = job.packed<Sum>(job.plan.packed.bias) + panel.padded;
-    transform_strip(products, strip, panel.vectors, {bias, 0}, 0, sink);
+    transform_strip(products, strip, panel.vectors, bias_rows<Sum>(job, panel), 0, sink);
     if constexpr (parts == 2)
       transform_strip(high_part, strip, panel.vectors, {sink.rows.data, sink.rows.stride}, 8, sink);
     finisher.finish();
