@@ -52,7 +52,9 @@ class Function:
         )
 
     def constant(self, shape: Shape, dtype: str, number: int = 0) -> Value:
-        return self.op("const", [], shape, dtype, values=f"dense<{number}> : {tensor(shape, dtype)}")
+        return self.op(
+            "const", [], shape, dtype, values=f"dense<{number}> : {tensor(shape, dtype)}"
+        )
 
     def extents(self, numbers: Shape) -> Value:
         values = f"values = dense<{list(numbers)}> : {tensor([len(numbers)], 'index')}"
@@ -63,7 +65,9 @@ class Function:
     ) -> Value:
         """By 2^(30 - shift), unless a multiplier is given."""
         wide = x.dtype != "i48"
-        factor = self.constant([1], "i32" if wide else "i16", multiplier or 1 << (30 if wide else 14))
+        factor = self.constant(
+            [1], "i32" if wide else "i16", multiplier or 1 << (30 if wide else 14)
+        )
         shifts = self.constant([1], "i8", shift if wide else shift - 16)
         zeros = [self.constant([1], x.dtype), self.constant([1], to)]
         return self.op(
@@ -137,7 +141,13 @@ def conv(
 
 
 def pool(
-    op: str, kernel: Shape, stride: Shape = (1, 1), *, size: Shape = (3, 3), pad: int = 0, n: int = 1
+    op: str,
+    kernel: Shape,
+    stride: Shape = (1, 1),
+    *,
+    size: Shape = (3, 3),
+    pad: int = 0,
+    n: int = 1,
 ) -> str:
     f = Function()
     operands = [f.input([n, *slide(size, kernel, stride, pad), 2], "i8")]
@@ -149,11 +159,20 @@ def pool(
 
 
 def resize(
-    mode: str, y: Shape, x: Shape = (), *, size: int = 4, n: int = 1, dtype: str = "i8", off: int = 0
+    mode: str,
+    y: Shape,
+    x: Shape = (),
+    *,
+    size: int = 4,
+    n: int = 1,
+    dtype: str = "i8",
+    off: int = 0,
 ) -> str:
     """An axis is its numerator, denominator, offset and border. `off` spoils the rescale."""
     f, x = Function(), x or y
-    outputs = [((size - 1) * up - offset + border) // down + 1 for up, down, offset, border in (y, x)]
+    outputs = [
+        ((size - 1) * up - offset + border) // down + 1 for up, down, offset, border in (y, x)
+    ]
     grid = [f.extents(v) for v in ([*y[:2], *x[:2]], [y[2], x[2]], [y[3], x[3]])]
     result = f.op(
         "resize",
@@ -167,7 +186,9 @@ def resize(
     return f.returning(result)
 
 
-def simple(op: str, shape: Shape, dtype: str, *, inputs: int = 1, to: str = "", **named: str) -> str:
+def simple(
+    op: str, shape: Shape, dtype: str, *, inputs: int = 1, to: str = "", **named: str
+) -> str:
     f = Function()
     operands = [f.input(shape, dtype) for _ in range(inputs)]
     return f.returning(f.op(op, operands, shape, to or dtype, **named))

@@ -16,7 +16,8 @@ constexpr Graph after(const Pipeline& pipeline, Graph graph) {
 constexpr bool keeps_the_relu() {
   const Graph graph = after(lower, conv_relu_cat(-20));
   const auto clamps = graph.find(Op::clamp);
-  return clamps.size() == 1 && graph.name(clamps[0]) == "relu" && graph.get<attr::Clamp>(clamps[0]) == attr::Clamp{-20, 127} &&
+  return clamps.size() == 1 && graph.name(clamps[0]) == "relu" &&
+         graph.get<attr::Clamp>(clamps[0]) == attr::Clamp{-20, 127} &&
          graph.is_made_by(graph.input(clamps[0]), Op::rescale);
 }
 static_assert(keeps_the_relu());
@@ -33,7 +34,8 @@ static_assert(carries_codes());
 constexpr bool is_conv3d_between_two_transposes() {
   const Graph graph = after(lower | to_tosa, conv_stack(3, DType::int16));
   const auto convs = graph.find(Op::conv3d);
-  return convs.size() == 2 && graph.dtype(graph.input(convs[0], 2)) == DType::int48 && graph.count(Op::transpose) == 2;
+  return convs.size() == 2 && graph.dtype(graph.input(convs[0], 2)) == DType::int48 &&
+         graph.count(Op::transpose) == 2;
 }
 static_assert(is_conv3d_between_two_transposes());
 
@@ -42,7 +44,8 @@ static_assert(after(to_int32, mul_maximum_abs_greater()).count(Op::rescale) == 1
 static_assert(after(to_int32 | FuseRescales{}, mul_maximum_abs_greater()).count(Op::rescale) <= 6);
 
 static_assert(std::is_same_v<decltype(lower)::needs, Facts<>>);
-static_assert(std::is_same_v<decltype(InsertInt32Rescales{} | FuseRescales{})::needs, Facts<fact::QuantizationFolded>>);
+static_assert(std::is_same_v<decltype(InsertInt32Rescales{} | FuseRescales{})::needs,
+                             Facts<fact::QuantizationFolded>>);
 
 TEST(CompileTimeLowering, AgreesWithRunTime) {
   constexpr auto first_factor = [] {

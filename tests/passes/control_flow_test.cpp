@@ -5,8 +5,8 @@ namespace armq::test {
 namespace {
 
 Tensors loop_inputs(double limit) {
-  return {Tensor(DType::float32, {4}, {0.11, 0.52, 1.03, 2.04}), Tensor(DType::float32, {1}, {limit}),
-          Tensor(DType::float32, {4}, {0.9, 1.3, 0.7, 1.1})};
+  return {Tensor(DType::float32, {4}, {0.11, 0.52, 1.03, 2.04}),
+          Tensor(DType::float32, {1}, {limit}), Tensor(DType::float32, {4}, {0.9, 1.3, 0.7, 1.1})};
 }
 
 TEST(QuantizeControlFlow, FollowsTheSourceAfterZeroOneAndManyTrips) {
@@ -14,14 +14,16 @@ TEST(QuantizeControlFlow, FollowsTheSourceAfterZeroOneAndManyTrips) {
     for (const bool captures : {true, false})
       for (const double limit : {1.0, 6.0, 37.0}) {
         const Graph source = loop_to_limit(dtype, captures);
-        EXPECT_LE(steps_from_meaning(source, loop_inputs(limit)), dtype == DType::int16 ? 1 : 0) << name_of(dtype) << " to " << limit;
+        EXPECT_LE(steps_from_meaning(source, loop_inputs(limit)), dtype == DType::int16 ? 1 : 0)
+            << name_of(dtype) << " to " << limit;
       }
 }
 
 TEST(QuantizeControlFlow, LeavesNoFloatInTheLoop) {
   const Graph graph = in_tosa(loop_to_limit());
   EXPECT_EQ(graph.count(Op::while_loop), 1);
-  for (const NodeId node : graph.nodes()) EXPECT_NE(graph.dtype(graph.output(node)), DType::float32);
+  for (const NodeId node : graph.nodes())
+    EXPECT_NE(graph.dtype(graph.output(node)), DType::float32);
 }
 
 /// while (x < limit) x = x > 1 ? x + x : x + limit / 10, with the branch's result as the body's.
@@ -29,17 +31,22 @@ Graph branch_in_loop(DType dtype) {
   QdqModel m{dtype};
   const Values operands{m.input({1}, 0.02, -128), m.input({1}, 0.08, -128)};
   const BlockId condition = m.b.block(operands, [&](Builder& in, const Values& given) {
-    return Values{in.op(Op::greater, {m.stored(in, given[1], 0.11, -128), m.stored(in, given[0], 0.13, -128)})};
+    return Values{in.op(Op::greater,
+                        {m.stored(in, given[1], 0.11, -128), m.stored(in, given[0], 0.13, -128)})};
   });
   const BlockId body = m.b.block(operands, [&](Builder& in, const Values& outer) {
     const auto add_block = [&](std::size_t other, double other_scale, double scale) {
       return in.block(outer, [&](Builder& arm, const Values& given) {
         ValueId term = m.stored(arm, given[other], other_scale, -128);
-        if (other == 1) term = m.stored(arm, arm.op(Op::mul, {term, arm.scalar(DType::float32, 0.1)}), 0.009, -128);
-        return Values{m.stored(arm, arm.op(Op::add, {m.stored(arm, given[0], 0.103, -128), term}), scale, -128)};
+        if (other == 1)
+          term =
+              m.stored(arm, arm.op(Op::mul, {term, arm.scalar(DType::float32, 0.1)}), 0.009, -128);
+        return Values{m.stored(arm, arm.op(Op::add, {m.stored(arm, given[0], 0.103, -128), term}),
+                               scale, -128)};
       });
     };
-    const ValueId is_large = in.op(Op::greater, {m.stored(in, outer[0], 0.107, -128), m.stored(in, in.scalar(DType::float32, 1), 0.01)});
+    const ValueId is_large = in.op(Op::greater, {m.stored(in, outer[0], 0.107, -128),
+                                                 m.stored(in, in.scalar(DType::float32, 1), 0.01)});
     const BlockId doubles = add_block(0, 0.109, 0.21);
     const ValueId result = in.cond_if(is_large, outer, doubles, add_block(1, 0.09, 0.017))[0];
     return Values{m.stored(in, result, 0.19, -128)};
@@ -53,7 +60,9 @@ TEST(QuantizeControlFlow, ReachesNestedBlocks) {
     EXPECT_EQ(warnings_of(lowered(source)), "");
     EXPECT_EQ(in_tosa(source).count(Op::cast), 0);
     for (const double limit : {0.1, 3.0, 9.0})
-      EXPECT_LE(steps_from_meaning(source, {Tensor(DType::float32, {1}, {0.3}), Tensor(DType::float32, {1}, {limit})}), 1)
+      EXPECT_LE(steps_from_meaning(source, {Tensor(DType::float32, {1}, {0.3}),
+                                            Tensor(DType::float32, {1}, {limit})}),
+                1)
           << name_of(dtype) << " to " << limit;
   }
 }

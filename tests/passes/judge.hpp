@@ -16,7 +16,8 @@ namespace armq::test {
 
 inline Graph lowered(const Graph& source, bool fuse_rescales = false) {
   cli::Model model{Format::pt2, source};
-  EXPECT_EQ(message_of(cli::lower_model(model, {fuse_rescales})), "no error") << print(source).view();
+  EXPECT_EQ(message_of(cli::lower_model(model, {fuse_rescales})), "no error")
+      << print(source).view();
   return model.graph;
 }
 
@@ -35,7 +36,8 @@ inline Tensor uniform_reals(const Shape& shape, double low, double high, std::mt
 inline Tensors reals_for(const Graph& graph, double reach = 5) {
   std::mt19937 random(5);
   Tensors inputs;
-  for (const ValueId input : graph.inputs()) inputs.push_back(uniform_reals(graph.shape(input), -reach, reach, random));
+  for (const ValueId input : graph.inputs())
+    inputs.push_back(uniform_reals(graph.shape(input), -reach, reach, random));
   return inputs;
 }
 
@@ -50,19 +52,24 @@ inline double largest_gap(const Tensor& a, const Tensor& b) {
 }
 
 /// How far the lowered graph is from the float evaluation, in steps where an output has them.
-inline double steps_from_meaning(const Graph& source, const Tensors& inputs, bool fuse_rescales = false) {
+inline double steps_from_meaning(const Graph& source, const Tensors& inputs,
+                                 bool fuse_rescales = false) {
   const Tensors got = results_of(planned(lowered(source, fuse_rescales)), inputs);
   const Tensors meant = *detail::FloatEvaluator(source).run(inputs);
   double steps = 0;
   for (std::size_t i = 0; i < got.size(); ++i) {
     const NodeId last = source.producer(source.outputs()[i]);
     const double gap = largest_gap(got[i], meant[i]);
-    steps = std::max(steps, source.op(last) == Op::dequantize ? std::round(gap / source.get<attr::Codes>(last).quantization.scale) : gap);
+    steps = std::max(steps, source.op(last) == Op::dequantize
+                                ? std::round(gap / source.get<attr::Codes>(last).quantization.scale)
+                                : gap);
   }
   return steps;
 }
 
-inline double steps_from_meaning(const Graph& source) { return steps_from_meaning(source, reals_for(source)); }
+inline double steps_from_meaning(const Graph& source) {
+  return steps_from_meaning(source, reals_for(source));
+}
 
 inline std::string warnings_of(const Graph& graph) {
   std::string all;

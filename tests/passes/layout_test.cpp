@@ -25,8 +25,10 @@ TEST(ToChannelsLast, KeepsGroupsWholeUntilExport) {
 TEST(LinearToConv, PermutesItsWeightsInsteadOfAFlattenedImage) {
   QdqModel m;
   const ValueId x = m.input({2, 3, 4, 4}, 0.05);
-  const ValueId image = m.stored(m.b.conv(x, m.weights({5, 3, 2, 2}), ValueId::none, {.channels_first = true}), 0.05);
-  const Graph source = m.finish({m.stored(m.b.linear(m.b.reshape(image, {2, 45}), m.weights({7, 45})), 0.1)});
+  const ValueId image =
+      m.stored(m.b.conv(x, m.weights({5, 3, 2, 2}), ValueId::none, {.channels_first = true}), 0.05);
+  const Graph source =
+      m.finish({m.stored(m.b.linear(m.b.reshape(image, {2, 45}), m.weights({7, 45})), 0.1)});
   EXPECT_EQ(lowered(source).count(Op::transpose), 1);
   EXPECT_LE(steps_from_meaning(source), 1);
 }

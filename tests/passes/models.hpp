@@ -23,18 +23,25 @@ struct QdqModel {
   Builder b{graph};
 
   /// `real`, stored as codes. For int16, `scale` and `zero_point` are still those of int8.
-  constexpr ValueId stored(Builder& in, ValueId real, double scale, std::int32_t zero_point = 0) const {
+  constexpr ValueId stored(Builder& in, ValueId real, double scale,
+                           std::int32_t zero_point = 0) const {
     if (dtype == DType::float32) return real;
-    return in.quantized(real, dtype, dtype == DType::int8 ? int8_codes(scale, zero_point) : Quantization::of(dtype, scale / 256));
+    return in.quantized(real, dtype,
+                        dtype == DType::int8 ? int8_codes(scale, zero_point)
+                                             : Quantization::of(dtype, scale / 256));
   }
 
-  constexpr ValueId stored(ValueId real, double scale, std::int32_t zero_point = 0) { return stored(b, real, scale, zero_point); }
+  constexpr ValueId stored(ValueId real, double scale, std::int32_t zero_point = 0) {
+    return stored(b, real, scale, zero_point);
+  }
 
   constexpr ValueId input(const Shape& shape, double scale, std::int32_t zero_point = 0) {
     return stored(b.input("x", DType::float32, shape), scale, zero_point);
   }
 
-  constexpr ValueId weights(const Shape& shape) { return b.weights(ramp(DType::int8, shape), int8_codes(0.004)); }
+  constexpr ValueId weights(const Shape& shape) {
+    return b.weights(ramp(DType::int8, shape), int8_codes(0.004));
+  }
 
   constexpr Graph finish(ValueSpan outputs) {
     b.set_outputs(outputs);
@@ -43,11 +50,13 @@ struct QdqModel {
 };
 
 /// cat(relu(conv(x)), x) with no bias and no quantize before the concat, over `spatial` axes.
-constexpr Graph conv_relu_cat(std::int32_t zero_point, Index spatial = 2, DType dtype = DType::int8, Op op = Op::conv) {
+constexpr Graph conv_relu_cat(std::int32_t zero_point, Index spatial = 2, DType dtype = DType::int8,
+                              Op op = Op::conv) {
   QdqModel m{dtype};
   const ValueId x = m.input(Shape::filled(spatial + 2, 2).with(0, 1), 0.05, 3);
   const ValueId weights = m.weights(Shape::filled(spatial + 2, 1).with(0, 2).with(1, 2));
-  const ValueId conv = m.b.layer("conv").conv(x, weights, ValueId::none, {.channels_first = true}, op);
+  const ValueId conv =
+      m.b.layer("conv").conv(x, weights, ValueId::none, {.channels_first = true}, op);
   const ValueId relu = m.b.layer("relu").relu(conv);
   return m.finish({m.stored(m.b.layer("cat").concat({relu, x}, 1), 0.06, zero_point)});
 }
@@ -78,7 +87,8 @@ constexpr Graph mul_maximum_abs_greater(DType dtype = DType::int8) {
 /// outside the range of x. It and the step are captured, or else handed back by the body.
 constexpr Graph loop_to_limit(DType dtype = DType::int8, bool captures = true) {
   QdqModel m{dtype};
-  const Values operands{m.input({4}, 0.01, -128), m.input({1}, 0.4, -128), m.input({4}, 0.006, -128)};
+  const Values operands{m.input({4}, 0.01, -128), m.input({1}, 0.4, -128),
+                        m.input({4}, 0.006, -128)};
   const BlockId condition = m.b.block(operands, [&](Builder& in, const Values& given) {
     const ValueId sum = in.op(Op::sum, {m.stored(in, given[0], 0.097, -128)}, attr::Axes{{0}});
     const ValueId total = m.stored(in, sum, 0.41, -128);

@@ -12,15 +12,19 @@ namespace {
 Tensor interpolated(const Graph& graph, NodeId quantize_node, const Tensor& codes) {
   const NodeId function = graph.producer(graph.input(quantize_node));
   const auto apply = graph.get<attr::Apply>(function);
-  const Quantization from = graph.get<attr::Codes>(graph.producer(graph.input(function))).quantization;
+  const Quantization from =
+      graph.get<attr::Codes>(graph.producer(graph.input(function))).quantization;
   const auto entry = [&](std::int64_t code) {
-    const double real = detail::evaluate(apply.function, dequantize(code, from), apply.alpha, apply.beta);
-    return static_cast<double>(quantize(static_cast<float>(real), graph.quantization(graph.output(quantize_node))));
+    const double real =
+        detail::evaluate(apply.function, dequantize(code, from), apply.alpha, apply.beta);
+    return static_cast<double>(
+        quantize(static_cast<float>(real), graph.quantization(graph.output(quantize_node))));
   };
   return detail::generate(DType::int16, codes.shape(), [&](const Shape& at) {
     const auto code = static_cast<std::int64_t>(detail::element_at(codes, at));
     const double low = entry(code & ~127);
-    return std::round(low + (entry((code & ~127) + 128) - low) * static_cast<double>(code & 127) / 128);
+    return std::round(low +
+                      (entry((code & ~127) + 128) - low) * static_cast<double>(code & 127) / 128);
   });
 }
 
@@ -28,12 +32,15 @@ Tensor interpolated(const Graph& graph, NodeId quantize_node, const Tensor& code
 void expect_layers_within_a_step(const Graph& source, const Tensor& input, const Tensors& got) {
   const Values outputs = source.outputs();
   detail::FloatEvaluator evaluator(source, [&](ValueId value, Tensor& meant) {
-    const auto position = static_cast<std::size_t>(std::ranges::find(outputs, value) - outputs.begin());
+    const auto position =
+        static_cast<std::size_t>(std::ranges::find(outputs, value) - outputs.begin());
     if (position == outputs.size()) return;
     const NodeId layer = source.producer(source.input(source.producer(value)));
     if (meant.dtype() == DType::int16 && source.op(layer) == Op::function)
-      meant = interpolated(source, source.producer(value), evaluator[source.input(source.producer(source.input(layer)))]);
-    EXPECT_LE(largest_gap(got[position], meant), 1) << source.name(value) << " of\n" << print(source).view();
+      meant = interpolated(source, source.producer(value),
+                           evaluator[source.input(source.producer(source.input(layer)))]);
+    EXPECT_LE(largest_gap(got[position], meant), 1) << source.name(value) << " of\n"
+                                                    << print(source).view();
     meant = got[position];
   });
   EXPECT_TRUE(evaluator.run({input}));
@@ -41,7 +48,8 @@ void expect_layers_within_a_step(const Graph& source, const Tensor& input, const
 
 TEST(RandomModels, LowerEachLayerWithinOneStepAndExportToTheSameBytes) {
   const char* wanted = std::getenv("ARMQ_RANDOM_MODELS");
-  const auto count = static_cast<unsigned>(wanted != nullptr ? std::strtoul(wanted, nullptr, 10) : 300);
+  const auto count =
+      static_cast<unsigned>(wanted != nullptr ? std::strtoul(wanted, nullptr, 10) : 300);
   unsigned wholly_integer = 0;
   for (unsigned seed = 0; seed < count && !HasFailure(); ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);

@@ -42,13 +42,16 @@ class FloatEvaluator {
   Status step(NodeId node) {
     std::vector<Tensor> inputs = gather(graph_->inputs(node));
     if (graph_->has_blocks(node)) {
-      ARMQ_LET(results, graph_->op(node) == Op::cond_if ? branch(node, std::move(inputs)) : loop(node, std::move(inputs)));
+      ARMQ_LET(results, graph_->op(node) == Op::cond_if ? branch(node, std::move(inputs))
+                                                        : loop(node, std::move(inputs)));
       bind_all(graph_->outputs(node), std::move(results));
       return {};
     }
     Operands operands;
     for (const Tensor& input : inputs) operands.push_back(&input);
-    std::optional<Tensor> result = can_evaluate(*graph_, node) ? evaluate(*graph_, node, operands) : FloatLayer(*graph_, node, operands).evaluate();
+    std::optional<Tensor> result = can_evaluate(*graph_, node)
+                                       ? evaluate(*graph_, node, operands)
+                                       : FloatLayer(*graph_, node, operands).evaluate();
     if (!result) return at_node(*graph_, node, Error(Errc::unsupported, "has no float evaluation"));
     bind(graph_->output(node), *std::move(result));
     return {};

@@ -18,12 +18,17 @@ class FloatLayer {
 
   std::optional<Tensor> evaluate() const {
     switch (graph_->op(node_)) {
-      case Op::conv: case Op::conv_transpose: return each(&FloatLayer::conv);
-      case Op::avg_pool: case Op::max_pool: return each(&FloatLayer::pool);
+      case Op::conv:
+      case Op::conv_transpose: return each(&FloatLayer::conv);
+      case Op::avg_pool:
+      case Op::max_pool: return each(&FloatLayer::pool);
       case Op::linear: return each(&FloatLayer::linear);
       case Op::matmul: return each(&FloatLayer::matmul);
-      case Op::sum: case Op::mean: case Op::reduce_sum: case Op::reduce_max: case Op::reduce_min:
-        return each(&FloatLayer::reduce);
+      case Op::sum:
+      case Op::mean:
+      case Op::reduce_sum:
+      case Op::reduce_max:
+      case Op::reduce_min: return each(&FloatLayer::reduce);
       case Op::argmax: return each(&FloatLayer::argmax);
       case Op::softmax: return each(&FloatLayer::softmax);
       case Op::batch_norm: return each(&FloatLayer::batch_norm);
@@ -56,7 +61,8 @@ class FloatLayer {
 
   /// Calls `visit(tap, source)` for each tap that meets the data.
   template <class Visitor>
-  void in_window(const Window& window, bool channels_first, const Shape& at, const Visitor& visit) const {
+  void in_window(const Window& window, bool channels_first, const Shape& at,
+                 const Visitor& visit) const {
     const Index first = channels_first ? 2 : 1;
     Shape sizes;
     for (const WindowAxis& axis : window) sizes.push_back(axis.size);
@@ -65,7 +71,8 @@ class FloatLayer {
       Shape source = at;
       bool inside = true;
       for (Index i = 0; i < window.size(); ++i) {
-        source[first + i] = reference::tap_source(window[i], graph_->op(node_) == Op::conv_transpose, at[first + i], tap[i]);
+        source[first + i] = reference::tap_source(
+            window[i], graph_->op(node_) == Op::conv_transpose, at[first + i], tap[i]);
         inside = inside && source[first + i] >= 0 && source[first + i] < shape_[first + i];
       }
       if (inside) visit(tap, source);
@@ -101,25 +108,30 @@ class FloatLayer {
       largest = extreme(largest, data(source), 1, pool.ignore_nan);
       ++count;
     });
-    return graph_->op(node_) == Op::max_pool ? largest : sum / static_cast<double>(pool.divisor != 0 ? pool.divisor : count);
+    return graph_->op(node_) == Op::max_pool
+               ? largest
+               : sum / static_cast<double>(pool.divisor != 0 ? pool.divisor : count);
   }
 
   double linear(const Shape& at) const {
     double sum = bias(at.back());
-    for (Index k = 0; k < shape_.back(); ++k) sum += data(at.with(at.size() - 1, k)) * element_at(input(1), {at.back(), k});
+    for (Index k = 0; k < shape_.back(); ++k)
+      sum += data(at.with(at.size() - 1, k)) * element_at(input(1), {at.back(), k});
     return sum;
   }
 
   double matmul(const Shape& at) const {
     double sum = 0;
-    for (Index k = 0; k < shape_[2]; ++k) sum += data(at.with(2, k)) * element_at(input(1), at.with(1, k));
+    for (Index k = 0; k < shape_[2]; ++k)
+      sum += data(at.with(2, k)) * element_at(input(1), at.with(1, k));
     return sum;
   }
 
   double reduce(const Shape& at) const {
     const Op op = graph_->op(node_);
     const bool has_axes = op == Op::sum || op == Op::mean;
-    const Shape axes = has_axes ? graph_->get<attr::Axes>(node_).axes : Shape{graph_->get<attr::Axis>(node_).axis};
+    const Shape axes =
+        has_axes ? graph_->get<attr::Axes>(node_).axes : Shape{graph_->get<attr::Axis>(node_).axis};
     const double sign = op == Op::reduce_min ? -1 : 1;
     double sum = 0;
     double outermost = data(at);
@@ -143,14 +155,17 @@ class FloatLayer {
   double softmax(const Shape& at) const {
     const auto softmax = graph_->get<attr::Softmax>(node_);
     double inverse = 0;
-    along({softmax.axis}, at, [&](double value) { inverse += math::exp(softmax.beta * (value - data(at))); });
+    along({softmax.axis}, at,
+          [&](double value) { inverse += math::exp(softmax.beta * (value - data(at))); });
     return softmax.log ? -math::log(inverse) : 1 / inverse;
   }
 
   double batch_norm(const Shape& at) const {
     const auto [axis, epsilon] = graph_->get<attr::Norm>(node_);
     const Index c = at[axis];
-    return (data(at) - input(3).real(c)) / math::sqrt(input(4).real(c) + epsilon) * input(1).real(c) + input(2).real(c);
+    return (data(at) - input(3).real(c)) / math::sqrt(input(4).real(c) + epsilon) *
+               input(1).real(c) +
+           input(2).real(c);
   }
 
   double layer_norm(const Shape& at) const {
@@ -163,7 +178,8 @@ class FloatLayer {
     along(axes, at, [&](double value) { mean += value / count; });
     along(axes, at, [&](double value) { variance += (value - mean) * (value - mean) / count; });
     const Shape inner = permuted(at, axes);
-    return (data(at) - mean) / math::sqrt(variance + norm.epsilon) * element_at(input(1), inner) + element_at(input(2), inner);
+    return (data(at) - mean) / math::sqrt(variance + norm.epsilon) * element_at(input(1), inner) +
+           element_at(input(2), inner);
   }
 
   double interpolate(const Shape& at) const { return sample(at, 0); }
@@ -175,9 +191,11 @@ class FloatLayer {
     const ResizeGrid grid(*graph_, node_, spatial);
     const auto from = [&](Index source) { return sample(at.with(axis, source), spatial + 1); };
     if (resize.sample != attr::Interpolate::Sample::linear) return from(grid.nearest(at[axis]));
-    const double position = std::clamp(grid.position(at[axis]), 0.0, static_cast<double>(shape_[axis] - 1));
+    const double position =
+        std::clamp(grid.position(at[axis]), 0.0, static_cast<double>(shape_[axis] - 1));
     const double fraction = position - math::floor(position);
-    return from(static_cast<Index>(position)) * (1 - fraction) + from(static_cast<Index>(math::ceil(position))) * fraction;
+    return from(static_cast<Index>(position)) * (1 - fraction) +
+           from(static_cast<Index>(math::ceil(position))) * fraction;
   }
 
   double take(const Shape& at) const {
@@ -188,7 +206,8 @@ class FloatLayer {
       place.push_back(source[axis]);
       source.erase(axis);
     }
-    source.insert(axis, std::clamp<Index>(static_cast<Index>(element_at(input(1), place)), 0, shape_[axis] - 1));
+    source.insert(axis, std::clamp<Index>(static_cast<Index>(element_at(input(1), place)), 0,
+                                          shape_[axis] - 1));
     return data(source);
   }
 

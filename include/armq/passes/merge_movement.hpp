@@ -15,28 +15,35 @@ struct MergeMovement {
   using gives = Facts<>;
 
   constexpr Status operator()(Graph& graph) const {
-    return rewrite(graph, detail::any_of(graph, Op::identity, Op::reshape, Op::transpose), [&](Builder& b, NodeId node) {
-      const ValueId merged = merge(b, node);
-      // An older value may hold the same codes under another scale, or under none.
-      const ValueId output = graph.output(node);
-      const bool misleads = graph.is_used(merged) && graph.quantization(output) && !detail::same_steps(graph.quantization(merged), graph.quantization(output));
-      return misleads && is_read_as_reals(graph, output) ? ValueId::none : merged;
-    });
+    return rewrite(graph, detail::any_of(graph, Op::identity, Op::reshape, Op::transpose),
+                   [&](Builder& b, NodeId node) {
+                     const ValueId merged = merge(b, node);
+                     // An older value may hold the same codes under another scale, or under none.
+                     const ValueId output = graph.output(node);
+                     const bool misleads = graph.is_used(merged) && graph.quantization(output) &&
+                                           !detail::same_steps(graph.quantization(merged),
+                                                               graph.quantization(output));
+                     return misleads && is_read_as_reals(graph, output) ? ValueId::none : merged;
+                   });
   }
 
  private:
   static constexpr bool is_read_as_reals(const Graph& graph, ValueId value) {
-    return std::ranges::any_of(graph.users(value), [&](NodeId user) { return graph.on_reals(user) || user == graph.yield(); });
+    return std::ranges::any_of(graph.users(value), [&](NodeId user) {
+      return graph.on_reals(user) || user == graph.yield();
+    });
   }
 
   static constexpr ValueId merge(Builder& b, NodeId node) {
     const Graph& graph = b.graph();
     const ValueId input = graph.input(node);
     const Shape shape = graph.shape(graph.output(node));
-    if (graph.op(node) == Op::transpose && detail::moves_data(graph.shape(input), graph.get<attr::Axes>(node).axes))
+    if (graph.op(node) == Op::transpose &&
+        detail::moves_data(graph.shape(input), graph.get<attr::Axes>(node).axes))
       return merge_transposes(b, node);
     const ValueId source = before_reshape(graph, input);
-    if (graph.op(node) == Op::reshape && source == input && graph.shape(input) != shape) return ValueId::none;
+    if (graph.op(node) == Op::reshape && source == input && graph.shape(input) != shape)
+      return ValueId::none;
     return b.reshape(source, shape);
   }
 

@@ -21,8 +21,8 @@ constexpr bool suits_sliding(const ConvPlan& plan) {
   const bool window = suits(height) && suits(width) && (width.size == 3 || width.size == 5) &&
                       width.stride <= 2 && width.before < width.size && depth.inputs == 1 &&
                       blocking::is_pointwise(depth);
-  return window && has_simple_stage(plan) && plan.groups == plan.input_channels && plan.group_outputs == 1 &&
-         plan.groups >= describe(plan.isa).lanes;
+  return window && has_simple_stage(plan) && plan.groups == plan.input_channels &&
+         plan.group_outputs == 1 && plan.groups >= describe(plan.isa).lanes;
 }
 
 /// `plan` has its layer's plain axes.

@@ -17,8 +17,8 @@ namespace convolution {
 
 /// The product over one segment of a panel's sum, for the pixels of a block from its `first`.
 template <class Dot, class Sum = typename Dot::Sum>
-Product<Sum> segment_product(const Job& job, const Panel& panel, const std::byte* inputs, Index first,
-                             Index run, Rows<const Sum> start) {
+Product<Sum> segment_product(const Job& job, const Panel& panel, const std::byte* inputs,
+                             Index first, Index run, Rows<const Sum> start) {
   const ConvPlan& plan = job.plan;
   const ConvRun* runs = job.packed<ConvRun>(plan.packed.runs);
   const Index steps = plan.sum.rows * plan.sum.row_steps, run_count = plan.sum.rows * plan.sum.cuts;
@@ -29,7 +29,8 @@ Product<Sum> segment_product(const Job& job, const Panel& panel, const std::byte
           job.packed<std::int32_t>(plan.packed.pixels) + first,
           runs + run,
           runs + end,
-          job.packed(plan.packed.weights + panel.padded * steps * Dot::weight_bytes + first_step * step_bytes),
+          job.packed(plan.packed.weights + panel.padded * steps * Dot::weight_bytes +
+                     first_step * step_bytes),
           ((end == run_count ? steps : runs[end].first_step) - first_step) * step_bytes,
           start};
 }
@@ -44,9 +45,10 @@ void sum_chunk(const Job& job, const Block& block, const Panel& panel, const std
   const Finisher<Sum> finisher(job, panel, block.first + first, count, count);
   const Rows<Sum> buffer = finisher.buffer();
   const auto multiply_segment = [&](Index run, Rows<const Sum> start) {
-    multiply<Dot, Depthwise>(segment_product<Dot>(job, panel, inputs, first, run, start),
-                             run + sum.segment_runs < run_count ? Sink<Sum>{buffer} : finisher.sink(),
-                             count, panel.vectors);
+    multiply<Dot, Depthwise>(
+        segment_product<Dot>(job, panel, inputs, first, run, start),
+        run + sum.segment_runs < run_count ? Sink<Sum>{buffer} : finisher.sink(), count,
+        panel.vectors);
   };
 
   if constexpr (std::is_same_v<Precision, A16W8>) {

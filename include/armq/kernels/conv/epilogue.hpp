@@ -232,8 +232,9 @@ class Finisher {
   ARMQ_KERNEL void add_to_total(bool is_first, std::int32_t factor = 1) const {
     using Totals = Rows<const std::int64_t>;
     const Rows<std::int64_t> to = total();
-    
-    const Totals from = is_first ? bias_rows<std::int64_t>(job_, panel_) : Totals{to.data, to.stride};
+
+    const Totals from =
+        is_first ? bias_rows<std::int64_t>(job_, panel_) : Totals{to.data, to.stride};
     const Rows<Sum> sums = buffer();
     const Index pixels = count_, channels = panel_.channels;
     for (Index pixel = 0; pixel < pixels; ++pixel)

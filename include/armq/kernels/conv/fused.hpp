@@ -50,12 +50,14 @@ ARMQ_KERNEL Index rescale_tiles(const Line& line, const Product<std::int32_t>& g
 template <class Dot, class Code>
 Index multiply_fused(const Job& job, const Block& block, const Panel& panel,
                      const Product<std::int32_t>& product) {
-  const Line line{job, panel, block.first * job.plan.output_strides[3] + panel.channel, block.count};
+  const Line line{job, panel, block.first * job.plan.output_strides[3] + panel.channel,
+                  block.count};
   constexpr Index widest = describe(native_isa).tile.vectors;
   Index done = 0;
   with_quick_rescaler(job.plan.epilogue, [&]<class Rescale>() {
     with_constant<widest>(panel.vectors, [&]<Index Width>() {
-      done = rescale_tiles<Dot, Rescale, Code>(line, product, std::make_integer_sequence<Index, Width>{});
+      done = rescale_tiles<Dot, Rescale, Code>(line, product,
+                                               std::make_integer_sequence<Index, Width>{});
     });
   });
   return done;

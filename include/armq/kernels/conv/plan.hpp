@@ -74,7 +74,7 @@ struct ConvPlan {
   ConvAxis axes[conv_axes] = {};
   Index split = 0;  ///< Blocks are whole in the axes after this one, and 1 in those before.
   bool staged = true;
-  bool fused = false;  ///< Whole tiles are rescaled as they leave their registers.
+  bool fused = false;      ///< Whole tiles are rescaled as they leave their registers.
   Index row_dilation = 1;  ///< A depthwise dot joins rows that are this far apart.
 
   Index input_channels = 1, input_elements = 1;

@@ -110,7 +110,8 @@ class RegisterTile {
   static constexpr Index weight_step = Width * lanes * Dot::weight_bytes;
   static constexpr Index input_step = Depthwise ? vector_bytes * depthwise_vectors : 4;
 
-  /// A dense step broadcasts one word of input to all channels. In a depthwise one each has its own.
+  /// A dense step broadcasts one word of input to all channels. In a depthwise one each has its
+  /// own.
   ARMQ_INLINE void add_step(Index at, const std::byte* packed) {
     Vector weights[Width];
     ARMQ_UNROLL

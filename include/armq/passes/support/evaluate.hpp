@@ -155,8 +155,10 @@ constexpr double evaluate_elementwise(const Graph& graph, NodeId node, const Ope
     }
     case Op::rescale: {
       const auto rescale = graph.get<attr::Rescale>(node);
-      const FixedPoint factor{static_cast<std::int32_t>(b), static_cast<std::int32_t>(inputs[2]->integer(0))};
-      const std::int64_t steps = apply_scale(static_cast<std::int64_t>(a) - rescale.input_zero_point, factor, rescale.rounding);
+      const FixedPoint factor{static_cast<std::int32_t>(b),
+                              static_cast<std::int32_t>(inputs[2]->integer(0))};
+      const std::int64_t steps = apply_scale(
+          static_cast<std::int64_t>(a) - rescale.input_zero_point, factor, rescale.rounding);
       return static_cast<double>(steps + rescale.output_zero_point);
     }
     case Op::quantize: {

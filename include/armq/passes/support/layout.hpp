@@ -52,8 +52,11 @@ constexpr void permute_attributes(Graph& graph, NodeId node, const Shape& order)
     axis.axis = inverse(order)[axis.axis];
     graph.set(node, axis);
   } else if (kind == attribute_kind<attr::Axes>) {
-    Shape axes = permuted(inverse(order), graph.get<attr::Axes>(node).axes);
-    std::sort(axes.begin(), axes.end());
+    const Shape before = graph.get<attr::Axes>(node).axes;
+    Shape axes;
+    for (Index axis = 0; axis < order.size(); ++axis)
+      if (std::find(before.begin(), before.end(), order[axis]) != before.end())
+        axes.push_back(axis);
     graph.set(node, attr::Axes{axes});
   } else if (kind == attribute_kind<attr::Extents>) {
     graph.set(node, attr::Extents{permuted(graph.get<attr::Extents>(node).extents, order)});
