@@ -99,14 +99,15 @@ struct Dot<DotKind::byte_pairs> : Dot<DotKind::pairs> {
   }
 };
 
-/// Inputs become unsigned by adding 128, which the bias takes away again.
+/// Where the dot needs it, inputs become unsigned by adding 128, which the bias takes away again.
 template <>
 struct Dot<DotKind::quads> {
   using Vector = Ints;
   using Sum = std::int32_t;
   static constexpr DotKind kind = DotKind::quads;
   static constexpr Index depth = 4, weight_bytes = 4;
-  static constexpr auto sign_bits = static_cast<std::int32_t>(0x80808080);
+  static constexpr auto sign_bits =
+      static_cast<std::int32_t>(describe(native_isa).signed_quads ? 0 : 0x80808080);
 
   ARMQ_INLINE static Ints stage(const std::int8_t* from) {
     return load_bits<Ints>(from) ^ Ints(sign_bits);

@@ -108,7 +108,8 @@ constexpr void pack_weights(const ConvLayer& layer, const ConvPlan& plan, std::b
 /// What a kernel's dot sees in place of a real zero. The bias takes its products away again.
 constexpr std::int64_t seen_zero(const ConvPlan& plan) {
   if (plan.isa == Isa::reference) return 0;
-  if (plan.kernel.dot == DotKind::quads) return plan.input_zero_point + 128;
+  if (plan.kernel.dot == DotKind::quads)
+    return plan.input_zero_point + (describe(plan.isa).signed_quads ? 0 : 128);
   const bool in_parts = weight_positions(plan) > 1 && winograd_parts(plan) == 2;
   return plan.input_zero_point - (in_parts ? 128 : 0);
 }

@@ -39,6 +39,8 @@ struct IsaDescription {
   /// Rough costs in cycles, for choosing between algorithms.
   double multiply_cycles = 1;  ///< A vector of floats, pairs or quads, multiplied and added.
   double simple_cycles = 1;    ///< A vector sum, shift or shuffle.
+
+  bool signed_quads = false;  ///< The quad dot takes its inputs signed, as well as its weights.
 };
 
 inline constexpr IsaDescription isa_descriptions[] = {
