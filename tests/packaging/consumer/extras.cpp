@@ -1,9 +1,23 @@
-// The optional components: a header that needs the formats' dependencies, and the compiled kernels.
-#include <armq/formats/tosa.hpp>
-#include <armq/kernels/dispatch.hpp>
+// The optional components: a model goes through a TOSA file, and runs on the compiled kernels.
+#include "other.hpp"
+
+namespace {
+
+armq::Result<bool> rectifies() {
+  ARMQ_LET(file, armq::write_tosa(rectifier()));
+  ARMQ_LET(graph, armq::read_tosa(file));
+  ARMQ_LET(plan, armq::make_plan(graph, armq::best_isa()));
+  armq::Arena arena = plan.arena();
+  plan.input<std::int8_t>(arena)[0] = -5;
+  plan.input<std::int8_t>(arena)[1] = 7;
+  ARMQ_TRY(plan.run(arena));
+  const auto results = plan.output<std::int8_t>(arena);
+  return results[0] == 0 && results[1] == 7 && plan.isa() != armq::Isa::reference;
+}
+
+}  // namespace
 
 int main() {
-  const bool refuses_an_empty_file = !armq::read_tosa({});
-  const bool has_vector_kernels = armq::detail::best_kernels().isa != armq::Isa::reference;
-  return refuses_an_empty_file && has_vector_kernels ? 0 : 1;
+  const armq::Result<bool> outcome = rectifies();
+  return outcome && *outcome ? 0 : 1;
 }

@@ -1,8 +1,10 @@
-// A second unit with the whole library in it: a definition that is not inline fails to link.
-#include <armq/armq.hpp>
+// A second unit with the same headers as extras.cpp: a definition that is not inline fails to link.
+#include "other.hpp"
 
-armq::Tensor quantized(float real, const armq::Quantization& to) {
-  armq::Tensor codes(armq::DType::int8, {1});
-  codes.set(0, armq::quantize(real, to));
-  return codes;
+armq::Graph rectifier() {
+  armq::Graph graph;
+  armq::Builder b(graph);
+  const armq::ValueId codes = b.input("codes", armq::DType::int8, {2});
+  b.set_outputs({b.op(armq::Op::clamp, {codes}, armq::attr::Clamp{0, 127})});
+  return graph;
 }
