@@ -9,8 +9,7 @@
 #include "cli/formats.hpp"
 #include "tests/fuzz/exercise.hpp"
 #include "tests/fuzz/json_mutator.hpp"
-
-extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
+#include "tests/fuzz/number_mutator.hpp"
 
 namespace armq::fuzz {
 namespace {
@@ -61,9 +60,10 @@ void mutate(Members& members, Members donors, JsonMutator& mutator) {
   }
   std::string& data =
       std::next(members.begin(), static_cast<Index>(mutator.below(members.size())))->second;
+  const auto seed = static_cast<unsigned>(mutator.below(UINT32_MAX));
   if (!data.empty())
-    data.resize(
-        LLVMFuzzerMutate(reinterpret_cast<std::uint8_t*>(data.data()), data.size(), data.size()));
+    data.resize(mutate_in_place(reinterpret_cast<std::uint8_t*>(data.data()), data.size(),
+                                data.size(), seed));
 }
 
 /// Gives the size of the new archive in `out`, or zero if there is none.

@@ -58,6 +58,11 @@ inline WindowAxis any_axis(Dice& dice, Index inputs, bool transposed) {
                   dice.among<Index>({1, 1, 1, 1, 2, 3})};
   for (Index* side : {&axis.before, &axis.after})
     *side = transposed ? dice.between(-axis.reach(), 2) : dice.below(axis.reach() + 1);
+  if (!transposed && dice.one_in(12)) {  // Nearly all of what the windows span is padding.
+    const auto factor = dice.among<Index>({10, 1000, 70'000, 1 << 19});
+    for (Index* span : {&axis.stride, &axis.before, &axis.after}) *span *= factor;
+    if (dice.one_in(2)) axis.dilation *= factor;
+  }
   const Index room = transposed ? axis.transposed_outputs(inputs) - 1
                                 : inputs + axis.before + axis.after - axis.reach();
   axis.after += std::max<Index>(-room, 0);

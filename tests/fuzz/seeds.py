@@ -1,0 +1,20 @@
+"""Saves the model of each case in tests/peers/ into a folder, for the fuzzers to start from."""
+
+import sys
+from pathlib import Path
+
+from peers import onnx_test, tflite_test
+
+
+def main(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for case in tflite_test.CASES:
+        model = tflite_test.built(case).serialize()
+        (folder / f"{case.name}_{case.dtype}.tflite").write_bytes(model)
+    for onnx_case in onnx_test.CASES:
+        model = onnx_test.built(onnx_case)[1].SerializeToString()
+        (folder / f"{onnx_case.name}_{onnx_case.dtype}.onnx").write_bytes(model)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
