@@ -220,6 +220,21 @@ inline OutputRange random_range(Dice& dice, DType type) {
 
 inline Rounding random_rounding(Dice& dice) { return static_cast<Rounding>(dice.between(0, 2)); }
 
+/// An int8 add as exporters lower it.
+inline ResidualAdd typical_residual(Dice& dice) {
+  const auto factor = [&](double most) {
+    return FixedPoint::nearest(most * static_cast<double>(dice.between(1 << 27, 1 << 30)) /
+                               (1 << 30));
+  };
+  const Rounding rounding = random_rounding(dice);
+  const auto bits = static_cast<std::int32_t>(dice.between(14, 22));
+  return {{dice.code(DType::int8), bits, factor(0.5), rounding},
+          {dice.code(DType::int8), bits, factor(0.5), rounding},
+          factor(std::ldexp(3, -bits)),
+          rounding,
+          random_range(dice, DType::int8)};
+}
+
 inline void add_random_residual(Dice& dice, Problem& problem, DType type) {
   ResidualAdd add{.range = random_range(dice, type)};
   if (type != DType::float32) {

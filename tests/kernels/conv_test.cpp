@@ -13,11 +13,11 @@ struct ConvPath {
   ConvKernelId kernel;
 };
 
-std::vector<ConvPath> conv_paths() {
+std::vector<ConvPath> conv_paths(bool (*wanted)(const ConvKernelId&)) {
   std::vector<ConvPath> paths;
   for (const Isa isa : all_isas)
     for (const ConvKernelId& kernel : conv_kernel_ids)
-      if (isa != Isa::reference && has_kernels(isa) &&
+      if (isa != Isa::reference && has_kernels(isa) && wanted(kernel) &&
           (kernel.dot != DotKind::quads || describe(isa).has_quad_dot))
         paths.push_back({isa, kernel});
   return paths;
@@ -154,7 +154,66 @@ TEST_P(ConvKernels, TakeLongSumsAndFarWindows) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(EveryPath, ConvKernels, testing::ValuesIn(conv_paths()), conv_path_name);
+class DirectKernels : public ConvKernels {};
+class Int8DepthwiseKernels : public ConvKernels {};
+
+TEST_P(DirectKernels, MatchTheReferenceOnOnePixel) {
+  for (const Index inputs : {1, 7, 64, 131, 1100}) {
+    for (const Index outputs : {1, 30, 128, 300}) {
+      Problem problem(dice, type(), {{1, 1, 1, inputs}, Window::filled(2, {}), outputs});
+      add_random_options(dice, problem);
+      compare(problem);
+    }
+  }
+}
+
+// The output stage that most layers have is the one that is done in registers.
+TEST_P(DirectKernels, MatchTheReferenceOnEveryWidthOfPanel) {
+  for (Index outputs = 1; outputs <= 83; outputs += dice.between(1, 7)) {
+    Problem problem(dice, type(), {{1, dice.between(17, 40), 6}, Window::filled(1, {}), outputs});
+    problem.stage.range = random_range(dice, type());
+    if (type() != DType::float32) {
+      for (Index at = 0; at < outputs; ++at)
+        problem.factors.push_back(random_factor(dice, 0.004, 15));
+      problem.stage.rounding = random_rounding(dice);
+      problem.stage.dtype = type();
+    }
+    EXPECT_TRUE(compare(problem));
+  }
+}
+
+// A weight of 1 passes the input on, so the add meets each of its 65,536 pairs of codes.
+TEST_P(Int8DepthwiseKernels, AddEveryPairOfCodesExactly) {
+  Problem problem(dice, type(), {{1, 256, 256}, Window::filled(1, {}), 256, 256});
+  problem.residual = problem.input;
+  for (Index at = 0; at < 256 * 256; ++at) {
+    problem.weights.set(at % 256, 1);
+    problem.input.set(at, at / 256 - 128);
+    problem.residual.set(at, at % 256 - 128);
+  }
+  problem.factors = {FixedPoint{}};
+  problem.residual_in_place = true;
+  int estimated = 0;
+  for (int trial = 0; trial < 6; ++trial) {
+    problem.stage.residual = typical_residual(dice);
+    estimated += problem.plan(GetParam().isa)->epilogue.estimate.guard_bits != 0 ? 1 : 0;
+    EXPECT_TRUE(compare(problem));
+  }
+  EXPECT_GT(estimated, 0);
+}
+
+bool any_kernel(const ConvKernelId&) { return true; }
+bool direct_kernel(const ConvKernelId& kernel) { return kernel.algorithm == ConvAlgorithm::direct; }
+bool int8_depthwise_kernel(const ConvKernelId& kernel) {
+  return kernel.algorithm == ConvAlgorithm::depthwise && kernel.input_type == DType::int8;
+}
+
+INSTANTIATE_TEST_SUITE_P(EveryPath, ConvKernels, testing::ValuesIn(conv_paths(any_kernel)),
+                         conv_path_name);
+INSTANTIATE_TEST_SUITE_P(EveryPath, DirectKernels, testing::ValuesIn(conv_paths(direct_kernel)),
+                         conv_path_name);
+INSTANTIATE_TEST_SUITE_P(EveryPath, Int8DepthwiseKernels,
+                         testing::ValuesIn(conv_paths(int8_depthwise_kernel)), conv_path_name);
 
 }  // namespace
 }  // namespace armq::detail::conv_testing

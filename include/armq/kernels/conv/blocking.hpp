@@ -58,7 +58,7 @@ inline constexpr Index staged_budget = 96 << 10;
 
 inline constexpr Index sliding_budget = 24 << 10;
 inline constexpr Index transformed_budget = 256 << 10;
-inline constexpr Index segment_budget = 64 << 10;
+inline constexpr Index segment_budget = 128 << 10;
 inline constexpr Index sums_budget = 6 << 10;
 
 /// Stages every `pitch`th input, unless windows lie so far apart that most would go unread.
@@ -157,6 +157,8 @@ constexpr void fit_direct(ConvPlan& plan) {
     }
   }
   set_rows(plan, group_inputs);
+  plan.one_pixel = plan.input_elements == group_inputs && !plan.epilogue.wide &&
+                   std::ranges::all_of(plan.axes, is_pointwise);
 }
 
 /// A staged lane holds as many rows as the dot is deep, which shortens the window's height.
@@ -256,8 +258,9 @@ constexpr void fit_kernel(ConvPlan& plan) {
   }
   const Index chunk = std::max(blocking::sums_budget / (4 * plan.panel), 2 * whole_tiles);
   plan.chunk = std::min(round_up(chunk, whole_tiles) + whole_tiles, block_outputs(plan));
-  blocking::set_segments(
-      sum, blocking::segment_budget / (plan.panel * weight_bytes_of(plan.kernel.dot)));
+  // A single pixel reads each weight once, so it gains nothing by keeping them in cache.
+  const Index cached = blocking::segment_budget / (plan.panel * weight_bytes_of(plan.kernel.dot));
+  blocking::set_segments(sum, plan.one_pixel ? sum.row_steps : cached);
   plan.fused = algorithm == ConvAlgorithm::direct && block_outputs(plan) > 1 &&
                has_fused_form(isa, plan.kernel.input_type, plan.kernel.dot) &&
                has_simple_stage(plan) && sum.segment_runs == sum.rows * sum.cuts;

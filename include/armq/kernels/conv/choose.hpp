@@ -87,28 +87,14 @@ constexpr ScaleForm residual_form(ResidualAdd& add, DType type) {
 }
 
 /// Takes the cheapest forms of rescaling that the bounds prove exact.
-constexpr void simplify_epilogue(ConvEpilogue& epilogue, const ConvLayer& layer,
-                                 const WeightBounds& bounds) {
+constexpr void simplify_epilogue(ConvEpilogue& epilogue, const WeightBounds& bounds) {
   if (!epilogue.rescales) return;
-  if (epilogue.adds_residual)
-    epilogue.residual_form = residual_form(epilogue.residual, epilogue.output_type);
-  epilogue.wide &= bounds.accumulator > INT32_MAX;
-  if (epilogue.wide) return;
-
-  // Double rounding treats negative sums apart, but after a ReLU no trace of that is left.
-  const bool relu = epilogue.range.min >= epilogue.range.zero_point;
-  const std::int64_t magnitude = std::min(bounds.accumulator, -std::int64_t{INT32_MIN});
-  ScaleForm strict = ScaleForm::high_word, lenient = ScaleForm::high_word;
-  for (const FixedPoint given : layer.stage.factors) {
-    const FixedPoint factor = normalized(given, epilogue.rounding);
-    strict = std::max(strict, scale_form(factor, epilogue.rounding, magnitude));
-    lenient = std::max(lenient, scale_form(factor, Rounding::single, magnitude));
-  }
-  epilogue.form = relu && lenient == ScaleForm::high_word ? lenient : strict;
-  const DType type = epilogue.output_type;
-  epilogue.clamps = epilogue.form != ScaleForm::high_word || epilogue.adds_residual ||
-                    type == DType::int32 || epilogue.range.min != min_of(type) ||
-                    epilogue.range.max != max_of(type);
+  epilogue.wide &= !bounds.sums_fit_int32;
+  if (!epilogue.wide) epilogue.form = bounds.form;
+  if (!epilogue.adds_residual) return;
+  if (epilogue.output_type == DType::int8 && epilogue.form != ScaleForm::full)
+    epilogue.estimate = estimate_residual(epilogue.residual);
+  epilogue.residual_form = residual_form(epilogue.residual, epilogue.output_type);
 }
 
 /// Shortens the segments of a wide sum until none can overflow.
@@ -136,8 +122,10 @@ constexpr void place_constants(ConvPlan& plan, Index weight_bytes) {
   const Index channels = padded_channels(plan);
   Index& size = plan.packed_bytes;
   plan.packed.bias = reserve(size, channels * (epilogue.wide ? 8 : 4));
-  plan.packed.multipliers = reserve(size, epilogue.rescales ? channels * 4 : 0);
-  plan.packed.shifts = reserve(size, epilogue.rescales ? channels * 4 : 0);
+  constexpr Index arrays_of_form[] = {3, 5, 2};
+  const Index arrays = epilogue.rescales ? arrays_of_form[static_cast<int>(epilogue.form)] : 0;
+  plan.packed.factors = reserve(size, arrays * channels * 4);
+  plan.packed.factor_stride = channels;
   plan.packed.table = reserve(size, epilogue.has_table ? 256 : 0);
   plan.packed.weights = reserve(size, weight_bytes);
   if (!has_offsets(plan)) return;
@@ -180,8 +168,8 @@ constexpr Result<ConvPlan> plan_conv(const ConvLayer& layer, Isa isa,
   ConvPlan plain = plain_plan(layer, isa);
   if (isa == Isa::reference) return reference_plan(plain, layer);
 
-  const WeightBounds bounds = bound_weights(layer);
-  simplify_epilogue(plain.epilogue, layer, bounds);
+  const WeightBounds bounds = bound_weights(layer, plain.epilogue.range);
+  simplify_epilogue(plain.epilogue, bounds);
   std::optional<ConvPlan> best;
   for (const ConvKernelId& kernel : kernels) {
     if (kernel.input_type != layer.input_type) continue;

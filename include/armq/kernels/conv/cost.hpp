@@ -2,6 +2,8 @@
 
 // Which kernels can run a layer exactly, and about how long each would take.
 
+#include <algorithm>
+
 #include "armq/kernels/conv/blocking.hpp"
 #include "armq/kernels/conv/weights.hpp"
 #include "armq/kernels/conv/winograd_form.hpp"
@@ -75,14 +77,18 @@ constexpr double estimate_cycles(const ConvPlan& plan) {
       plan.staged ? blocks * real(blocking::block_slots(plan)) * slot_vectors * 3 : 0;
   if (positions > 1) {
     const double planes = real(staged_slots(plan.axes[1])) / real(plan.axes[1].block);
-    operations += outputs * positions * (positions > 16 ? 13 : 11) *
-                  (planes * real(patch_count(plan)) * slot_vectors + vectors);
+    operations +=
+        outputs * positions * 10 * (planes * real(patch_count(plan)) * slot_vectors + vectors);
   }
 
-  // Weights come from the outer cache, or from memory if they would crowd the other layers out.
+  // Weights come from the second-level cache, the third, or memory if they would crowd the other
+  // layers out. They are fetched ahead, so most of the shorter of the two times is hidden.
   const double bytes = real(packed_weight_bytes(plan));
-  const double fetching = bytes / (bytes > (3 << 20) ? 6 : 24);
-  return products + operations * isa.simple_cycles + fetching;
+  const double fetching = bytes > (8 << 20)   ? bytes * blocks / 5
+                          : bytes > (1 << 20) ? bytes * blocks / 12
+                                              : bytes / 32;
+  const double computing = products + operations * isa.simple_cycles;
+  return std::max(computing, fetching) + std::min(computing, fetching) / 4;
 }
 
 }  // namespace armq::detail

@@ -70,7 +70,7 @@ template <class Precision, class Dot, bool Depthwise>
 void sum_panel(const Job& job, const Block& block, const Panel& panel, const std::byte* inputs) {
   Index first = 0;
   if constexpr (!Depthwise && can_fuse<Precision, Dot>) {
-    if (job.plan.fused && panel.channels % lanes == 0) {
+    if (job.plan.fused && (simd::has_masks || panel.channels % lanes == 0)) {
       const auto bias = bias_rows<std::int32_t>(job, panel);
       first = multiply_fused<Dot, typename Precision::Input>(
           job, block, panel, segment_product<Dot>(job, panel, inputs, 0, 0, bias));
@@ -95,10 +95,30 @@ const std::byte* input_in_place(const Job& job, const Block& block) {
   return reinterpret_cast<const std::byte*>(input);
 }
 
+/// A small product of a matrix and a vector takes less time than finding a block's place would.
+template <class Input, class Dot, class Sum = typename Dot::Sum>
+void run_one_pixel(const Job& job, Index first, Index last) {
+  const ConvPlan& plan = job.plan;
+  const auto* input = static_cast<const Input*>(job.buffers.input);
+  if (plan.staged)
+    stage_span<Dot>(job.buffers.scratch, input, plan.input_channels, input + plan.input_channels);
+  const std::byte* inputs =
+      plan.staged ? job.buffers.scratch : reinterpret_cast<const std::byte*>(input);
+  const Rows<Sum> sums{job.scratch<Sum>(plan.scratch.sums), plan.panel};
+  for (Index start = first * plan.panel; start < last * plan.panel; start += plan.panel) {
+    const Index channels = simd::min(plan.panel, plan.group_outputs - start);
+    const Panel panel{0, start, start, channels, pieces_of(channels, lanes)};
+    multiply<Dot>(segment_product<Dot>(job, panel, inputs, 0, 0, bias_rows<Sum>(job, panel)),
+                  {sums, plan.epilogue.range.low, plan.epilogue.range.high}, 1, panel.vectors);
+    finish_line(Line{job, panel, start, 1}, sums);
+  }
+}
+
 template <class Precision, class Dot>
 void run_direct(const Job& job, Index first, Index last) {
   using Input = typename Precision::Input;
   const ConvPlan& plan = job.plan;
+  if (plan.one_pixel) return run_one_pixel<Input, Dot>(job, first, last);
   const Index group_bytes = plan.input_channels / plan.groups * (4 / Dot::depth);
   const std::byte* inputs = job.buffers.scratch;
   for_each_item(

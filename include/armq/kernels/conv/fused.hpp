@@ -4,7 +4,6 @@
 // It matters where sums are short; the processor then overlaps it with the next tile's products.
 
 #include <cstdint>
-#include <utility>
 
 #include "armq/kernels/conv/epilogue.hpp"
 #include "armq/kernels/conv/tile.hpp"
@@ -17,31 +16,31 @@ template <class Precision, class Dot>
 inline constexpr bool can_fuse =
     has_fused_form(describe(native_isa), dtype_of<typename Precision::Input>, Dot::kind);
 
-template <class Dot, class Rescale, class Code, Index... Vectors>
-ARMQ_KERNEL Index rescale_tiles(const Line& line, const Product<std::int32_t>& given,
-                                std::integer_sequence<Index, Vectors...>) {
-  constexpr Index width = sizeof...(Vectors), height = tile_rows(describe(native_isa), width);
-  using Sums = RegisterTile<Dot, false, height, width>;
-  const Rescale rescale[] = {Rescale(line.job, line.panel.padded + Vectors * lanes)...};
+template <class Dot, class Rescale, class Code, Index Width>
+ARMQ_KERNEL Index rescale_tiles(const Line& line, const Product<std::int32_t>& given) {
+  constexpr Index height = tile_rows(describe(native_isa), Width);
+  using Sums = RegisterTile<Dot, false, height, Width>;
   const Index count = in_whole_tiles(line.pixels, height);
+  const Index channels = simd::has_masks ? line.panel.channels : Width * lanes;
   Product<std::int32_t> product = given;
   product.start.stride = 0;  // As it was, but now the compiler knows.
   Lookahead ahead = Sums::lookahead(product, line.pixels);
   Rows<Code> to = line.output<Code>();
+  Factors factors(line.job, line.panel.padded);
 
   for (Index pixel = 0; pixel < count; pixel += height, to.data += height * to.stride) {
     Sums sums(product, pixel, ahead);
+    // The products need every register, so the constants are loaded afresh for each tile.
+    simd::pin(factors.first);
+    simd::pin(factors.epilogue);
+    Ints codes[height][Width];
     ARMQ_UNROLL
-    for (Index v = 0; v < width; v += 2) {
-      Code* row = to.data + v * lanes;
+    for (Index v = 0; v < Width; ++v) {
+      Rescale rescale(factors, v * lanes);
       ARMQ_UNROLL
-      for (Index r = 0; r < height; ++r, simd::pin(row += to.stride)) {
-        if (v + 1 < width)
-          simd::store(row, rescale[v](sums(r, v)), rescale[v + 1](sums(r, v + 1)));
-        else
-          simd::store(row, rescale[v](sums(r, v)));
-      }
+      for (Index r = 0; r < height; ++r) simd::pin(codes[r][v] = rescale(sums(r, v)));
     }
+    Writer<Code>(factors.epilogue->range).write(to, channels, codes);
   }
   return count;
 }
@@ -56,8 +55,7 @@ Index multiply_fused(const Job& job, const Block& block, const Panel& panel,
   Index done = 0;
   with_quick_rescaler(job.plan.epilogue, [&]<class Rescale>() {
     with_constant<widest>(panel.vectors, [&]<Index Width>() {
-      done = rescale_tiles<Dot, Rescale, Code>(line, product,
-                                               std::make_integer_sequence<Index, Width>{});
+      done = rescale_tiles<Dot, Rescale, Code, Width>(line, product);
     });
   });
   return done;

@@ -114,29 +114,42 @@ constexpr std::int64_t seen_zero(const ConvPlan& plan) {
   return plan.input_zero_point - (in_parts ? 128 : 0);
 }
 
-constexpr void pack_bias(const ConvLayer& layer, const ConvPlan& plan, std::byte* to) {
-  for_each_channel(plan, [&](Index channel, Index first, Index lane, Index) {
-    if (layer.input_type == DType::float32)
-      return write(to, first + lane, bias_of<float>(layer, channel));
-    const ConvFilter<std::int32_t> filter(layer, channel);
-    const std::int64_t zero = seen_zero(plan);
-    std::int64_t sum = 0;
-    for (Index at = 0; zero != 0 && at < filter.size(); ++at) sum += filter[at];
-    const std::uint64_t bias = static_cast<std::uint64_t>(integer_bias(layer, channel)) -
-                               static_cast<std::uint64_t>(zero * sum);
-    if (plan.epilogue.wide) return write(to, first + lane, bias);
-    write(to, first + lane, static_cast<std::uint32_t>(bias));
-  });
+/// Returns what the factor needs added to the bias.
+constexpr std::int32_t pack_factor(const ConvPlan& plan, FixedPoint factor, SumRange sums,
+                                   std::byte* to) {
+  const ConvEpilogue& epilogue = plan.epilogue;
+  const auto put = [&](FactorArray array, std::int32_t value) {
+    write(to, static_cast<Index>(array) * plan.packed.factor_stride, value);
+  };
+  const QuickFactor quick = epilogue.form == ScaleForm::full
+                                ? QuickFactor{factor.multiplier, factor.shift}
+                                : *quick_factor(factor, epilogue.rounding, epilogue.range, sums);
+  put(FactorArray::multipliers, quick.multiplier);
+  put(FactorArray::shifts, quick.shift);
+  if (epilogue.form != ScaleForm::full) put(FactorArray::offsets, quick.offset);
+  if (epilogue.form == ScaleForm::raised) {
+    put(FactorArray::negative_offsets, quick.negative_offset);
+    put(FactorArray::raises, quick.raise);
+  }
+  return quick.nudge;
 }
 
-constexpr void pack_factors(const ConvLayer& layer, const ConvPlan& plan, std::byte* packed) {
-  for (Index at = 0; at < padded_channels(plan); ++at)
-    write(packed + plan.packed.shifts, at, std::int32_t{32});
+constexpr void pack_bias_and_factors(const ConvLayer& layer, const ConvPlan& plan,
+                                     std::byte* packed) {
+  std::byte *biases = packed + plan.packed.bias, *factors = packed + plan.packed.factors;
+  if (plan.epilogue.rescales && plan.epilogue.form == ScaleForm::full)  // Unused lanes shift too.
+    for (Index at = 0; at < padded_channels(plan); ++at)
+      pack_factor(plan, {}, {}, factors + 4 * at);
   for_each_channel(plan, [&](Index channel, Index first, Index lane, Index) {
-    FixedPoint factor = factor_of(layer, channel);
-    if (plan.epilogue.form != ScaleForm::full) factor = normalized(factor, plan.epilogue.rounding);
-    write(packed + plan.packed.multipliers, first + lane, factor.multiplier);
-    write(packed + plan.packed.shifts, first + lane, factor.shift);
+    const Index at = first + lane;
+    if (layer.input_type == DType::float32)
+      return write(biases, at, bias_of<float>(layer, channel));
+    const FilterTotals totals = total_filter(layer, channel);
+    std::int64_t bias = integer_bias(layer, channel) - seen_zero(plan) * totals.sum;
+    if (plan.epilogue.rescales)
+      bias += pack_factor(plan, factor_of(layer, channel), totals.sums, factors + 4 * at);
+    if (plan.epilogue.wide) return write(biases, at, bias);
+    write(biases, at, static_cast<std::int32_t>(bias));
   });
 }
 
@@ -187,8 +200,7 @@ constexpr void pack_conv(const ConvLayer& layer, const ConvPlan& plan,
   ARMQ_ASSERT(std::ssize(packed) == plan.packed_bytes && !layer.weights.empty());
   std::fill(packed.data(), packed.data() + packed.size(), std::byte{});
   std::byte* to = packed.data();
-  pack_bias(layer, plan, to + plan.packed.bias);
-  if (plan.epilogue.rescales) pack_factors(layer, plan, to);
+  pack_bias_and_factors(layer, plan, to);
   for (Index at = 0; at < std::ssize(layer.stage.table); ++at)
     write(to + plan.packed.table, at, layer.stage.table.data()[at]);
   if (plan.isa == Isa::reference) {

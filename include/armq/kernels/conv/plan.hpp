@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "armq/kernels/conv/kernel_list.hpp"
+#include "armq/kernels/conv/residual_estimate.hpp"
 #include "armq/kernels/isa/scale_form.hpp"
 
 namespace armq::detail {
@@ -55,12 +56,15 @@ struct ConvEpilogue {
   DType output_type = DType::float32;
   bool wide = false;  ///< The sums need 64 bits.
   bool rescales = false, adds_residual = false, has_table = false;
-  bool clamps = true;  ///< Otherwise the saturation of the store is enough.
   Rounding rounding = Rounding::single;
   ScaleForm form = ScaleForm::full, residual_form = ScaleForm::full;
   OutputRange range = {};
   ResidualAdd residual = {};
+  ResidualEstimate estimate = {};
 };
+
+/// The packed arrays of a rescale, in order. Each form has as many as it needs.
+enum class FactorArray : std::uint8_t { multipliers, shifts, offsets, negative_offsets, raises };
 
 /// How one instruction set runs one convolution. It is trivially copyable and holds no pointers.
 struct ConvPlan {
@@ -75,6 +79,7 @@ struct ConvPlan {
   Index split = 0;  ///< Blocks are whole in the axes after this one, and 1 in those before.
   bool staged = true;
   bool fused = false;      ///< Whole tiles are rescaled as they leave their registers.
+  bool one_pixel = false;  ///< It is the product of a matrix and a vector.
   Index row_dilation = 1;  ///< A depthwise dot joins rows that are this far apart.
 
   Index input_channels = 1, input_elements = 1;
@@ -93,7 +98,8 @@ struct ConvPlan {
 
   /// Where each part starts. Arrays by channel fill up each group to whole vectors.
   struct {
-    Index weights, bias, multipliers, shifts, table, runs, pixels;
+    Index weights, bias, factors, table, runs, pixels;
+    Index factor_stride;  ///< The elements from one `FactorArray` to the next.
   } packed = {};
   /// The staged input comes first.
   struct {

@@ -32,8 +32,9 @@ void finish_sum(const ConvPlan& plan, const ConvBuffers& buffers, Sum sum, Index
   const ConvEpilogue& epilogue = plan.epilogue;
   std::int64_t code = sum;
   if (epilogue.rescales) {
-    const FixedPoint factor{packed_array<std::int32_t>(buffers, plan.packed.multipliers)[channel],
-                            packed_array<std::int32_t>(buffers, plan.packed.shifts)[channel]};
+    const std::int32_t* multiplier =
+        packed_array<std::int32_t>(buffers, plan.packed.factors) + channel;
+    const FixedPoint factor{*multiplier, multiplier[plan.packed.factor_stride]};
     code = code_in(epilogue.range, apply_scale(sum, factor, epilogue.rounding));
   }
   with_storage(epilogue.output_type, [&]<class T>(T) {

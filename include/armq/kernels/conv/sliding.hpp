@@ -125,7 +125,12 @@ void with_finisher(const Job& job, Visitor visit) {
     });
   } else {
     with_quick_rescaler(job.plan.epilogue, [&]<class Rescale>() {
-      visit([&job](Index channel) { return Rescale(job, channel); });
+      visit([&job](Index channel) {
+        const Ints low(job.plan.epilogue.range.min), high(job.plan.epilogue.range.max);
+        return [=, rescale = Rescale({job, channel}, 0)](Ints sums) {
+          return simd::clamp(rescale(sums), low, high);
+        };
+      });
     });
   }
 }

@@ -79,13 +79,14 @@ struct Padding {
   Input inputs[vector_bytes];
 };
 
-/// May write one vector past the end, but reads only the `count` inputs.
+/// May write one vector past the `count` inputs, and read up to the `end` of their tensor.
 template <class Dot, class Input>
-ARMQ_INLINE void stage_span(std::byte* to, const Input* from, Index count) {
+ARMQ_INLINE void stage_span(std::byte* to, const Input* from, Index count, const Input* end) {
   constexpr Index step = lanes * Dot::depth, width = 4 / Dot::depth;
   if (count < step) {
+    if (end - from >= step) return store_bits(to, Dot::stage(from));
     Input few[step] = {};
-    simd::copy_few<sizeof few>(few, from, count * Index{sizeof(Input)});
+    simd::copy_few<sizeof few, sizeof(Input)>(few, from, count * Index{sizeof(Input)});
     return store_bits(to, Dot::stage(static_cast<const Input*>(few)));
   }
   for (Index at = 0; at < count - step; at += step)
@@ -97,6 +98,7 @@ ARMQ_INLINE void stage_span(std::byte* to, const Input* from, Index count) {
 template <class Dot, class Input>
 ARMQ_KERNEL void stage_block(const Job& job, const Block& block) {
   const Index channels = job.plan.input_channels, slot_bytes = job.plan.axes[3].staged_bytes;
+  const Input* end = static_cast<const Input*>(job.buffers.input) + job.plan.input_elements;
   const Padding<Input> padding(job.plan);
   const auto zeros = Dot::stage(padding.inputs);
   const Slots columns(job.plan, block, 3);
@@ -108,7 +110,7 @@ ARMQ_KERNEL void stage_block(const Job& job, const Block& block) {
     const Input* from = row(0);
     if (from == nullptr) return pad(0, columns.count());
     columns.for_each_span(pad, [&](Index slot, Index count, Index x) {
-      stage_span<Dot>(to + slot * slot_bytes, from + x * channels, count * channels);
+      stage_span<Dot>(to + slot * slot_bytes, from + x * channels, count * channels, end);
     });
   });
 }

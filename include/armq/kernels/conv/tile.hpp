@@ -38,10 +38,15 @@ template <class Sum>
 struct Sink {
   Rows<Sum> rows;
   float low = -__builtin_inff(), high = __builtin_inff();
+  Index last_lanes = lanes;  ///< Of a row's last vector. Only floats with masks can have fewer.
 
   template <class Vector>
-  ARMQ_INLINE void put(Index channel, Vector sums) const {
-    if constexpr (std::is_same_v<Sum, float>) sums = simd::clamp(sums, Floats(low), Floats(high));
+  ARMQ_INLINE void put(Index channel, Vector sums, bool is_last) const {
+    if constexpr (std::is_same_v<Sum, float>) {
+      sums = simd::clamp(sums, Floats(low), Floats(high));
+      if (simd::has_masks && is_last)
+        return simd::store_first(rows.data + channel, sums, last_lanes);
+    }
     simd::store(rows.data + channel, sums);
   }
 };
@@ -144,7 +149,7 @@ ARMQ_KERNEL void multiply_tiles(const Product<Sum>& product, const Sink<Sum>& si
     ARMQ_UNROLL
     for (Index r = 0; r < Height; ++r, to.rows.data += to.rows.stride) {
       ARMQ_UNROLL
-      for (Index v = 0; v < Width; ++v) to.put(v * lanes, tile(r, v));
+      for (Index v = 0; v < Width; ++v) to.put(v * lanes, tile(r, v), v == Width - 1);
     }
   }
   lookahead = ahead;

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-
 #include <span>
 
 #include "armq/kernels/conv/check.hpp"
 #include "armq/kernels/conv/plan.hpp"
+#include "armq/kernels/conv/quick_factor.hpp"
 
 namespace armq::detail {
 
@@ -55,38 +55,60 @@ constexpr FixedPoint factor_of(const ConvLayer& layer, Index channel) {
   return layer.stage.factors.data()[layer.stage.factors.size() == 1 ? 0 : channel];
 }
 
+/// What one output channel's integer weights add up to.
+struct FilterTotals {
+  std::int64_t sum = 0, magnitudes = 0;
+  bool fit_int8 = true;
+  SumRange sums = {};  ///< With the bias, and as if they did not wrap.
+};
+
+constexpr FilterTotals total_filter(const ConvLayer& layer, Index channel) {
+  const ConvFilter<std::int32_t> filter(layer, channel);
+  std::int64_t sum = 0, magnitudes = 0;
+  std::int32_t bits = 0;
+  for (Index at = 0; at < filter.size(); ++at) {
+    const std::int32_t weight = filter[at];
+    sum += weight;
+    magnitudes += weight < 0 ? -weight : weight;
+    bits |= weight + 128;
+  }
+  const std::int64_t positive = (magnitudes + sum) / 2, negative = sum - positive;
+  const std::int64_t least = min_of(layer.input_type) - layer.geometry.input_zero_point;
+  const std::int64_t most = max_of(layer.input_type) - layer.geometry.input_zero_point;
+  const std::int64_t bias = integer_bias(layer, channel);
+  return {sum,
+          magnitudes,
+          bits >> 8 == 0,
+          {bias + positive * least + negative * most, bias + positive * most + negative * least}};
+}
+
 /// Bounds over all the output channels of an integer layer.
 struct WeightBounds {
   bool known = true;  ///< Otherwise these are the bounds of any weights.
   bool fit_int8 = true;
-  std::int64_t magnitudes = 0;   ///< The sum of a filter's magnitudes.
-  std::int64_t accumulator = 0;  ///< The magnitude of a finished sum, if it did not wrap.
+  std::int64_t magnitudes = 0;  ///< The sum of a filter's magnitudes.
+  bool sums_fit_int32 = true;
+  ScaleForm form = ScaleForm::high_word;  ///< The cheapest that rescales sums of 32 bits.
 };
 
-constexpr WeightBounds bound_weights(const ConvLayer& layer) {
-  if (layer.weights.empty()) {
-    const Index size = element_count(layer.geometry.weights()) / layer.geometry.output_channels;
-    return {false, layer.geometry.weight_zero_point == 0, 255 * std::int64_t{size}, INT64_MAX};
-  }
+constexpr WeightBounds bound_weights(const ConvLayer& layer, const OutputRange& range) {
+  const Index channels = layer.geometry.output_channels;
   WeightBounds bounds;
-  if (layer.input_type == DType::float32) return bounds;
-  const std::int64_t zero_point = layer.geometry.input_zero_point;
-  const std::int64_t input =
-      std::max(max_of(layer.input_type) - zero_point, zero_point - min_of(layer.input_type));
-  std::int32_t bits = 0;
-  for (Index channel = 0; channel < layer.geometry.output_channels; ++channel) {
-    const ConvFilter<std::int32_t> filter(layer, channel);
-    std::int64_t sum = 0;
-    for (Index at = 0; at < filter.size(); ++at) {
-      const std::int32_t weight = filter[at];
-      sum += weight < 0 ? -weight : weight;
-      bits |= weight + 128;
-    }
-    const std::int64_t bias = integer_bias(layer, channel);
-    bounds.magnitudes = std::max(bounds.magnitudes, sum);
-    bounds.accumulator = std::max(bounds.accumulator, sum * input + std::max(bias, -bias));
+  if (layer.weights.empty()) {
+    const std::int64_t size = element_count(layer.geometry.weights()) / channels;
+    bounds = {false, layer.geometry.weight_zero_point == 0, 255 * size, false};
   }
-  bounds.fit_int8 = bits >> 8 == 0;
+  if (layer.input_type == DType::float32) return bounds;
+  for (Index channel = 0; channel < channels; ++channel) {
+    const FilterTotals totals = bounds.known ? total_filter(layer, channel) : FilterTotals{};
+    bounds.fit_int8 &= totals.fit_int8;
+    bounds.magnitudes = std::max(bounds.magnitudes, totals.magnitudes);
+    bounds.sums_fit_int32 &= totals.sums.fits_int32();
+    if (layer.stage.factors.empty()) continue;
+    const auto quick =
+        quick_factor(factor_of(layer, channel), layer.stage.rounding, range, totals.sums);
+    bounds.form = std::max(bounds.form, quick ? quick->form() : ScaleForm::full);
+  }
   return bounds;
 }
 

@@ -158,10 +158,11 @@ class Winograd {
           if (x >= columns) return;
           sums = without_gain<Form>(sums);
           if constexpr (parts == 2)
-            sink.put(0,
-                     simd::shift_left(sums, Ints(shift)) + load_at(start, y * strip.width + x, 0));
+            sink.put(
+                0, simd::shift_left(sums, Ints(shift)) + load_whole(start, y * strip.width + x, 0),
+                true);
           else
-            sink.put(0, sums + bias);
+            sink.put(0, sums + bias, true);
         });
   }
 
@@ -172,6 +173,7 @@ class Winograd {
       for (Index at = 0; at < width; at += lanes) {
         const Rows<const Sum> from{start.data + left * start.stride + at, start.stride};
         Sink<Sum> to = sink;
+        if (at + lanes < width) to.last_lanes = lanes;
         to.rows.data += left * sink.rows.stride + at;
         transform_back(products + at, width, strip, strip.width - left, from, shift, to);
       }

@@ -65,8 +65,19 @@ ARMQ_INLINE void store(std::int8_t* to, Ints first, Ints second) {
   store_128(to, _mm_shuffle_epi32(bytes, 0b11'01'10'00));
 }
 
+ARMQ_INLINE Shorts narrow(const Ints (&from)[2]) {
+  return _mm256_permute4x64_epi64(_mm256_packs_epi32(from[0], from[1]), 0b11'01'10'00);
+}
+
+ARMQ_INLINE Batch<std::int8_t> narrow(const Ints (&from)[4]) {
+  const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(from[0], from[1]),
+                                           _mm256_packs_epi32(from[2], from[3]));
+  return _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
 ARMQ_INLINE void store(std::int16_t* to, Ints first, Ints second) {
-  store_256(to, _mm256_permute4x64_epi64(_mm256_packs_epi32(first, second), 0b11'01'10'00));
+  const Ints both[] = {first, second};
+  store_256(to, narrow(both));
 }
 
 ARMQ_INLINE Ints multiply(Ints a, Ints b) { return _mm256_mullo_epi32(a, b); }

@@ -62,6 +62,19 @@ ARMQ_INLINE void store(T* to, Ints first, Ints second) {
   store(to + lanes, second);
 }
 
+// Packing works within each quarter of a vector, so its pieces need sorting afterwards.
+ARMQ_INLINE Shorts narrow(const Ints (&from)[2]) {
+  return _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                  _mm512_packs_epi32(from[0], from[1]));
+}
+
+ARMQ_INLINE Batch<std::int8_t> narrow(const Ints (&from)[4]) {
+  const __m512i bytes = _mm512_packs_epi16(_mm512_packs_epi32(from[0], from[1]),
+                                           _mm512_packs_epi32(from[2], from[3]));
+  return _mm512_permutexvar_epi32(
+      _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes);
+}
+
 // Masks make partial loads and stores as quick as whole ones.
 ARMQ_INLINE __mmask16 first_lanes(Index count) { return static_cast<__mmask16>((1 << count) - 1); }
 
@@ -79,6 +92,25 @@ ARMQ_INLINE void store_first(std::int32_t* to, Ints values, Index count) {
 
 ARMQ_INLINE void store_first(float* to, Floats values, Index count) {
   _mm512_mask_storeu_ps(to, first_lanes(count), values);
+}
+
+/// Writes the first `count` bytes, at least one, of a `part` of `Size` bytes.
+template <Index Size>
+ARMQ_INLINE void store_bytes(void* to, __m512i all, Index part, Index count) {
+  const __mmask64 mask = ~std::uint64_t{0} >> (64 - count);
+  if constexpr (Size == 64) {
+    _mm512_mask_storeu_epi8(to, mask, all);
+  } else if constexpr (Size == 32) {
+    const __m256i half =
+        part == 0 ? _mm512_castsi512_si256(all) : _mm512_extracti64x4_epi64(all, 1);
+    _mm256_mask_storeu_epi8(to, static_cast<__mmask32>(mask), half);
+  } else {
+    const __m128i quarter = part == 0   ? _mm512_castsi512_si128(all)
+                            : part == 1 ? _mm512_extracti32x4_epi32(all, 1)
+                            : part == 2 ? _mm512_extracti32x4_epi32(all, 2)
+                                        : _mm512_extracti32x4_epi32(all, 3);
+    _mm_mask_storeu_epi8(to, static_cast<__mmask16>(mask), quarter);
+  }
 }
 
 ARMQ_INLINE Ints load_first(const std::int8_t* from, Index count) {

@@ -28,6 +28,7 @@ template <class T>
 using Batch = xsimd::batch<T, ARMQ_XSIMD_ARCH>;
 
 using xsimd::abs;
+using xsimd::any;
 using xsimd::fma;
 using xsimd::max;
 using xsimd::min;
@@ -59,6 +60,13 @@ using Shorts = Batch<std::int16_t>;  ///< Twice `lanes` of them.
 
 inline constexpr Index lanes = describe(native_isa).lanes;
 static_assert(Ints::size == lanes);
+
+/// Whether loading or storing part of a vector is as quick as all of it.
+#if defined(ARMQ_HAS_AVX512VNNI)
+inline constexpr bool has_masks = true;
+#else
+inline constexpr bool has_masks = false;
+#endif
 
 /// Makes the compiler hold a vector in a register at this point, and forget what it knows of it.
 template <class T>

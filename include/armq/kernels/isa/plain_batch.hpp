@@ -91,6 +91,13 @@ ARMQ_INLINE Batch<T> select(Mask<T> mask, Batch<T> a, Batch<T> b) {
 }
 
 template <class T>
+ARMQ_INLINE bool any(Mask<T> mask) {
+  for (const T holds : mask.holds.items)
+    if (holds != 0) return true;
+  return false;
+}
+
+template <class T>
 ARMQ_INLINE Batch<T> min(Batch<T> a, Batch<T> b) {
   return select(b < a, b, a);
 }

@@ -63,6 +63,14 @@ ARMQ_INLINE void store(T* to, Ints first, Ints second) {
   store(to + lanes, second);
 }
 
+#if defined(ARMQ_XSIMD_ARCH) && defined(__SSE2__)
+ARMQ_INLINE Shorts narrow(const Ints (&from)[2]) { return _mm_packs_epi32(from[0], from[1]); }
+
+ARMQ_INLINE Batch<std::int8_t> narrow(const Ints (&from)[4]) {
+  return _mm_packs_epi16(_mm_packs_epi32(from[0], from[1]), _mm_packs_epi32(from[2], from[3]));
+}
+#endif
+
 /// Each lane gets an element of both rows, as int16. With `has_quad_dot` there is also a form for
 /// four rows of bytes.
 template <class T>

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "armq/kernels/isa/batch.hpp"
 #include ARMQ_ISA_HEADER
@@ -58,6 +59,35 @@ ARMQ_INLINE void store_first(T* to, Vector values, Index count) {
   T items[lanes];
   store(items, values);
   copy_few<sizeof items>(to, items, count * Index{sizeof(T)});
+}
+
+/// Saturates two vectors to one of int16, or four to one of int8.
+template <std::size_t Count>
+ARMQ_INLINE auto narrow(const Ints (&vectors)[Count]) {
+  using Code = std::conditional_t<Count == 4, std::int8_t, std::int16_t>;
+  Code codes[Count * lanes];
+  ARMQ_UNROLL
+  for (std::size_t i = 0; i < Count; i += 2) store(codes + i * lanes, vectors[i], vectors[i + 1]);
+  return Batch<Code>::load_unaligned(codes);
+}
+
+/// Cuts a vector into parts of `Size` elements, and writes the first `count` of one of them.
+template <Index Size, class T>
+ARMQ_INLINE void store_part(T* to, Batch<T> vector, Index part, Index count) {
+  constexpr Index bytes = Size * sizeof(T);
+#if defined(ARMQ_HAS_AVX512VNNI)
+  store_bytes<bytes>(to, vector, part, count * Index{sizeof(T)});
+#else
+  struct Parts {
+    using Part [[gnu::vector_size(bytes)]] = std::int32_t;
+    Part at[sizeof vector / bytes];
+  };
+  const auto chosen = __builtin_bit_cast(Parts, vector).at[part];
+  if (count == Size)
+    std::memcpy(to, &chosen, bytes);
+  else
+    copy_few<bytes>(to, &chosen, count * Index{sizeof(T)});
+#endif
 }
 
 ARMQ_INLINE Ints clamp(Ints values, Ints low, Ints high) { return min(max(values, low), high); }
