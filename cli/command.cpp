@@ -20,13 +20,14 @@ class CommandLine {
  public:
   CommandLine() {
     app_.footer("MODEL is a .pt2, .tflite, .onnx or .tosa file.\n"
-                "Exit status: 0 done; 1 check found something; 2 bad input or usage.");
+                "Exit status: 0 done; 1 diff or check found something; 2 bad input or usage.");
     app_.require_subcommand(0, 1);
     add_run(with_model("run", "Run a model on .npy files", run));
     add_lower(with_model("lower", "Write a model as TOSA 1.0", lower));
     add_inspect(with_model("inspect", "Show a model's ends, kernels, work and memory", inspect));
     add_check(with_model("check", "Name each layer that a target refuses", check));
     add_bench(with_model("bench", "Time whole runs on random input", bench));
+    add_diff(with_model("diff", "Find where two results part, layer by layer", diff));
     add("isas", "List the instruction sets that this machine runs, the fastest last", isas);
   }
 
@@ -143,6 +144,30 @@ class CommandLine {
     app.add_flag("--layers", options_.layers, "Also time each layer, beside the peak rate");
     app.add_flag("--json", options_.json, "Print JSON");
     add_batch(app);
+    add_planning(app);
+  }
+
+  void add_diff(CLI::App& app) {
+    constexpr double most = 1e300;
+    app.footer("`armq diff EXPECTED.npy ACTUAL.npy` compares two arrays.");
+    app.add_option("INPUT", options_.inputs, "A .npy file for each input, in the model's order")
+        ->type_name("");
+    app.add_option("--against", options_.against,
+                   "Another model of the network, or a folder of tensors from a device")
+        ->type_name("PATH");
+    app.add_option_function<double>(
+           "--tolerance", [this](double steps) { options_.tolerance = steps; },
+           "The largest error that is no fault: in steps, or for floats in real units")
+        ->type_name("N")
+        ->check(CLI::Range(0.0, most).description(""));
+    app.add_flag("--json", options_.json, "Print JSON");
+    app.add_option("--html", options_.html, "Also write a page with plots")->type_name("FILE");
+    add_number(app, "--scale", options_.scale, "The size of a step", 0.0, most)->group("Arrays");
+    add_number(app, "--zero-point", options_.zero_point, "The code of 0", INT32_MIN, INT32_MAX)
+        ->group("Arrays");
+    app.add_option("--layout", options_.layout, "Such as NCHW or NDHWC; by default a guess")
+        ->type_name("AXES")
+        ->group("Arrays");
     add_planning(app);
   }
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <iosfwd>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,12 +26,19 @@ struct Options {
   bool layers = false;
   bool json = false;
   PlanOptions plan;
+
+  // Of `diff`.
+  std::string against, html, layout;
+  std::optional<double> tolerance;
+  double scale = 0;
+  std::int32_t zero_point = 0;
 };
 
 struct Console {
   std::ostream& out;
   std::ostream& err;
   bool err_is_terminal = false;
+  bool out_has_colour = false;
 };
 
 enum class Exit : int { done = 0, found = 1, refused = 2 };
@@ -40,6 +49,7 @@ Result<Exit> lower(const Options& options, const Console& console);
 Result<Exit> inspect(const Options& options, const Console& console);
 Result<Exit> check(const Options& options, const Console& console);
 Result<Exit> bench(const Options& options, const Console& console);
+Result<Exit> diff(const Options& options, const Console& console);
 Result<Exit> isas(const Options& options, const Console& console);
 
 /// The whole command. `arguments` are those after the program's name.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "armq/formats/file.hpp"
+#include "armq/formats/npy.hpp"
 #include "armq/graph/rules/tosa_types.hpp"
 
 namespace armq::cli {
@@ -112,6 +114,17 @@ Text layout_hint(const Shape& given, const Shape& wanted) {
 }
 
 }  // namespace
+
+Result<std::vector<Array>> read_arrays(const std::vector<std::string>& paths) {
+  std::vector<Array> arrays;
+  for (const std::string& path : paths) {
+    ARMQ_LET(file, read_file(path));
+    Result<Tensor> tensor = read_npy(file);
+    if (!tensor) return tensor.error().at(path);
+    arrays.push_back({path, std::move(*tensor)});
+  }
+  return arrays;
+}
 
 Result<Model> read_for(std::span<const Array> arrays,
                        const std::function<Result<Model>(Index)>& read) {

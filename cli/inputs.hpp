@@ -19,6 +19,9 @@ struct Array {
   Tensor tensor;
 };
 
+/// An error starts with the path.
+Result<std::vector<Array>> read_arrays(const std::vector<std::string>& paths);
+
 /// Reads a model by `read(batch)`, so that a dynamic batch is that of the arrays.
 Result<Model> read_for(std::span<const Array> arrays,
                        const std::function<Result<Model>(Index)>& read);

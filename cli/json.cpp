@@ -30,6 +30,12 @@ Json::Json(std::string_view text) : text_("\"") {
   text_ += '"';
 }
 
+Json Json::boolean(bool holds) {
+  Json made;
+  made.text_ = holds ? "true" : "false";
+  return made;
+}
+
 Json Json::array(const std::vector<Json>& items) {
   std::vector<std::string> parts;
   parts.reserve(items.size());

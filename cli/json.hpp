@@ -20,6 +20,7 @@ class Json {
   /// A byte that is not UTF-8 becomes the replacement character.
   Json(std::string_view text);
 
+  static Json boolean(bool holds);
   static Json array(const std::vector<Json>& items);
   static Json object(const Members& members);
 

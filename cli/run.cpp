@@ -17,17 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result<std::vector<Array>> read_arrays(const std::vector<std::string>& paths) {
-  std::vector<Array> arrays;
-  for (const std::string& path : paths) {
-    ARMQ_LET(file, read_file(path));
-    Result<Tensor> tensor = read_npy(file);
-    if (!tensor) return tensor.error().at(path);
-    arrays.push_back({path, std::move(*tensor)});
-  }
-  return arrays;
-}
-
 /// One tensor of the arena, from every sample.
 struct Recording {
   std::string file;

@@ -13,6 +13,8 @@ armq_use_headers(armq_cli_headers cli11)
 if(cli_sources)
   add_library(armq_cli STATIC ${cli_sources})
   target_link_libraries(armq_cli PUBLIC armq_cli_headers)
+  # The Python module links it too.
+  set_target_properties(armq_cli PROPERTIES POSITION_INDEPENDENT_CODE ON)
   armq_own(armq_cli)
 else()
   add_library(armq_cli ALIAS armq_cli_headers)

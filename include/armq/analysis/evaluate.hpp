@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -18,10 +19,18 @@ class FloatEvaluator {
  public:
   /// Sees each node's result, and may put another in its place.
   using Observer = std::function<void(ValueId, Tensor&)>;
+  /// Computes the nodes whose meaning is TOSA's: those on integers, and TOSA's own layers.
+  using Fallback = std::function<Result<Tensor>(NodeId, const Operands&)>;
 
-  explicit FloatEvaluator(const Graph& graph, Observer observer = {})
-      : graph_(&graph), observer_(std::move(observer)) {}
+  explicit FloatEvaluator(const Graph& graph, Observer observer = {}, Fallback fallback = {})
+      : graph_(&graph), observer_(std::move(observer)), fallback_(std::move(fallback)) {
+    for (const Graph::Variable& variable : graph.variables())
+      variables_.push_back(variable.initial == ValueId::none
+                               ? Tensor(variable.type.dtype, variable.type.shape)
+                               : graph.constant(variable.initial));
+  }
 
+  /// It is good until the next value is bound.
   const Tensor& operator[](ValueId value) {
     return graph_->is_constant(value) ? graph_->constant(value) : values_[value];
   }
@@ -40,25 +49,47 @@ class FloatEvaluator {
 
   /// One node, whose inputs are known.
   Status step(NodeId node) {
-    std::vector<Tensor> inputs = gather(graph_->inputs(node));
+    const Op op = graph_->op(node);
     if (graph_->has_blocks(node)) {
-      ARMQ_LET(results, graph_->op(node) == Op::cond_if ? branch(node, std::move(inputs))
-                                                        : loop(node, std::move(inputs)));
+      std::vector<Tensor> inputs = gather(graph_->inputs(node));
+      ARMQ_LET(results,
+               op == Op::cond_if ? branch(node, std::move(inputs)) : loop(node, std::move(inputs)));
       bind_all(graph_->outputs(node), std::move(results));
-      return {};
+    } else if (op == Op::variable_write) {
+      variable(node) = (*this)[graph_->input(node)];
+    } else {
+      ARMQ_LET(result, op == Op::variable_read ? variable(node) : compute(node));
+      work_ += node_work + result.size();
+      bind(graph_->output(node), std::move(result));
     }
-    Operands operands;
-    for (const Tensor& input : inputs) operands.push_back(&input);
-    std::optional<Tensor> result = can_evaluate(*graph_, node)
-                                       ? evaluate(*graph_, node, operands)
-                                       : FloatLayer(*graph_, node, operands).evaluate();
-    if (!result) return at_node(*graph_, node, Error(Errc::unsupported, "has no float evaluation"));
-    bind(graph_->output(node), *std::move(result));
     return {};
   }
 
  private:
-  static constexpr Index max_trips = 1'000'000;
+  /// In elements. A loop that ends on integers need not end in float.
+  static constexpr std::int64_t max_loop_work = 200'000'000, node_work = 20;
+
+  Tensor& variable(NodeId node) {
+    return variables_[static_cast<std::size_t>(graph_->get<attr::Variable>(node).index)];
+  }
+
+  /// These have zero points, or wrap around.
+  bool sums_integers(NodeId node) const {
+    const Op op = graph_->op(node);
+    return (op == Op::matmul || op == Op::reduce_sum) &&
+           graph_->dtype(graph_->output(node)) != DType::float32;
+  }
+
+  Result<Tensor> compute(NodeId node) {
+    Operands operands;
+    for (const ValueId input : graph_->inputs(node)) operands.push_back(&(*this)[input]);
+    if (can_evaluate(*graph_, node)) return evaluate(*graph_, node, operands);
+    if (!fallback_ || !sums_integers(node))
+      if (std::optional<Tensor> result = FloatLayer(*graph_, node, operands).evaluate())
+        return *std::move(result);
+    if (fallback_) return fallback_(node, operands);
+    return at_node(*graph_, node, Error(Errc::unsupported, "has no float evaluation"));
+  }
 
   std::vector<Tensor> gather(const Values& values) {
     std::vector<Tensor> tensors;
@@ -79,18 +110,24 @@ class FloatEvaluator {
 
   Result<std::vector<Tensor>> loop(NodeId node, std::vector<Tensor> state) {
     const auto [condition, body] = graph_->get<attr::Blocks>(node);
-    for (Index trip = 0; trip < max_trips; ++trip) {
+    const std::int64_t start = work_;
+    Index trips = 0;
+    for (; (work_ += node_work) - start < max_loop_work; ++trips) {
       ARMQ_LET(verdict, run(state, condition));
       if (verdict.front().integer(0) == 0) return state;
       ARMQ_LET(carried, run(state, body));
       std::move(carried.begin(), carried.end(), state.begin());
     }
-    return at_node(*graph_, node, Error(Errc::limit, "has not ended within ", max_trips, " trips"));
+    return at_node(*graph_, node,
+                   Error(Errc::limit, "its float evaluation has not ended in ", trips, " trips"));
   }
 
   const Graph* graph_;
   Observer observer_;
+  Fallback fallback_;
   IdMap<ValueId, Tensor> values_;
+  std::vector<Tensor> variables_;
+  std::int64_t work_ = 0;
 };
 
 }  // namespace armq::detail

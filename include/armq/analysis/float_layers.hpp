@@ -1,10 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <optional>
 
-#include "armq/kernels/reference/conv.hpp"
+#include "armq/analysis/float_products.hpp"
 #include "armq/passes/support/evaluate.hpp"
 #include "armq/passes/support/resize_grid.hpp"
 
@@ -19,11 +20,11 @@ class FloatLayer {
   std::optional<Tensor> evaluate() const {
     switch (graph_->op(node_)) {
       case Op::conv:
-      case Op::conv_transpose: return each(&FloatLayer::conv);
+      case Op::conv_transpose: return analysis::float_conv(*graph_, node_, *inputs_);
       case Op::avg_pool:
       case Op::max_pool: return each(&FloatLayer::pool);
-      case Op::linear: return each(&FloatLayer::linear);
-      case Op::matmul: return each(&FloatLayer::matmul);
+      case Op::linear:
+      case Op::matmul: return analysis::float_product(*graph_, node_, *inputs_);
       case Op::sum:
       case Op::mean:
       case Op::reduce_sum:
@@ -47,7 +48,6 @@ class FloatLayer {
 
   const Tensor& input(std::size_t position) const { return *(*inputs_)[position]; }
   double data(const Shape& at) const { return element_at(input(0), at); }
-  double bias(Index channel) const { return inputs_->size() == 3 ? input(2).real(channel) : 0; }
 
   /// Calls `visit(value)` for the data along `axes` through `at`.
   template <class Visitor>
@@ -59,7 +59,7 @@ class FloatLayer {
     } while (advance(inner, permuted(shape_, axes)));
   }
 
-  /// Calls `visit(tap, source)` for each tap that meets the data.
+  /// Calls `visit(source)` for each tap that meets the data.
   template <class Visitor>
   void in_window(const Window& window, bool channels_first, const Shape& at,
                  const Visitor& visit) const {
@@ -71,31 +71,11 @@ class FloatLayer {
       Shape source = at;
       bool inside = true;
       for (Index i = 0; i < window.size(); ++i) {
-        source[first + i] = reference::tap_source(
-            window[i], graph_->op(node_) == Op::conv_transpose, at[first + i], tap[i]);
+        source[first + i] = reference::tap_source(window[i], false, at[first + i], tap[i]);
         inside = inside && source[first + i] >= 0 && source[first + i] < shape_[first + i];
       }
-      if (inside) visit(tap, source);
+      if (inside) visit(source);
     } while (advance(tap, sizes));
-  }
-
-  double conv(const Shape& at) const {
-    const auto conv = graph_->get<attr::Conv>(node_);
-    const Index axis = conv.channels_first ? 1 : at.size() - 1;
-    const Index depth = shape_[axis] / conv.groups;
-    const Index width = graph_->shape(graph_->output(node_))[axis] / conv.groups;
-    const bool inputs_first = conv.channels_first && graph_->op(node_) == Op::conv_transpose;
-    double sum = bias(at[axis]);
-    in_window(conv.window, conv.channels_first, at, [&](const Shape& tap, const Shape& source) {
-      for (Index i = 0; i < depth; ++i) {
-        const Index channel = at[axis] / width * depth + i;
-        Shape weight = tap;
-        weight.insert(0, inputs_first ? channel : at[axis]);
-        weight.insert(axis, inputs_first ? at[axis] % width : i);
-        sum += data(source.with(axis, channel)) * element_at(input(1), weight);
-      }
-    });
-    return sum;
   }
 
   double pool(const Shape& at) const {
@@ -103,7 +83,7 @@ class FloatLayer {
     double sum = 0;
     double largest = -math::infinity;
     Index count = 0;
-    in_window(pool.window, pool.channels_first, at, [&](const Shape&, const Shape& source) {
+    in_window(pool.window, pool.channels_first, at, [&](const Shape& source) {
       sum += data(source);
       largest = extreme(largest, data(source), 1, pool.ignore_nan);
       ++count;
@@ -111,20 +91,6 @@ class FloatLayer {
     return graph_->op(node_) == Op::max_pool
                ? largest
                : sum / static_cast<double>(pool.divisor != 0 ? pool.divisor : count);
-  }
-
-  double linear(const Shape& at) const {
-    double sum = bias(at.back());
-    for (Index k = 0; k < shape_.back(); ++k)
-      sum += data(at.with(at.size() - 1, k)) * element_at(input(1), {at.back(), k});
-    return sum;
-  }
-
-  double matmul(const Shape& at) const {
-    double sum = 0;
-    for (Index k = 0; k < shape_[2]; ++k)
-      sum += data(at.with(2, k)) * element_at(input(1), at.with(1, k));
-    return sum;
   }
 
   double reduce(const Shape& at) const {
@@ -154,10 +120,13 @@ class FloatLayer {
 
   double softmax(const Shape& at) const {
     const auto softmax = graph_->get<attr::Softmax>(node_);
-    double inverse = 0;
+    double largest = -math::infinity, sum = 0;
     along({softmax.axis}, at,
-          [&](double value) { inverse += math::exp(softmax.beta * (value - data(at))); });
-    return softmax.log ? -math::log(inverse) : 1 / inverse;
+          [&](double value) { largest = std::max(largest, softmax.beta * value); });
+    along({softmax.axis}, at,
+          [&](double value) { sum += std::exp(softmax.beta * value - largest); });
+    const double logarithm = softmax.beta * data(at) - largest - std::log(sum);
+    return softmax.log ? logarithm : std::exp(logarithm);
   }
 
   double batch_norm(const Shape& at) const {

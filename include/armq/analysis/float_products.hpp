@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "armq/analysis/layouts.hpp"
+#include "armq/kernels/reference/conv.hpp"
+
+/// The float layers that hold nearly all of a network's work. Each first arranges its operands so
+/// that every sum runs over adjacent elements. Sums are in double.
+namespace armq::detail::analysis {
+
+inline double dot(const double* a, const double* b, Index size) {
+  double sums[4] = {};  // One sum would wait for each addition.
+  Index i = 0;
+  for (; i + 4 <= size; i += 4) {
+    sums[0] += a[i] * b[i];
+    sums[1] += a[i + 1] * b[i + 1];
+    sums[2] += a[i + 2] * b[i + 2];
+    sums[3] += a[i + 3] * b[i + 3];
+  }
+  for (; i < size; ++i) sums[0] += a[i] * b[i];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+inline double bias_of(const Operands& inputs, Index channel) {
+  return inputs.size() == 3 ? inputs[2]->real(channel % inputs[2]->size()) : 0;
+}
+
+/// A convolution's weights as [O, K..., I / groups].
+inline Tensor filters_of(const Tensor& weights, const attr::Conv& conv, bool is_transposed) {
+  const Shape shape = weights.shape();
+  if (!conv.channels_first) return weights;
+  if (!is_transposed) return transposed(weights, channels_to_last(shape.size()));
+  Tensor grouped = weights;
+  grouped.reshape(
+      {conv.groups, shape[0] / conv.groups, shape[1], element_count(shape, 2, shape.size())});
+  return transposed(grouped, {0, 2, 3, 1});
+}
+
+inline Tensor float_conv(const Graph& graph, NodeId node, const Operands& inputs) {
+  const auto conv = graph.get<attr::Conv>(node);
+  const bool is_transposed = graph.op(node) == Op::conv_transpose;
+  const Type type = graph.type(graph.output(node));
+  const Index last = type.shape.size() - 1;
+  const Shape order =
+      conv.channels_first ? channels_to_last(last + 1) : identity_permutation(last + 1);
+  const Shape from = permuted(inputs[0]->shape(), order), to = permuted(type.shape, order);
+  const std::vector<double> data = numbers_of(transposed(*inputs[0], order));
+  const std::vector<double> filters = numbers_of(filters_of(*inputs[1], conv, is_transposed));
+  const Index depth = from[last] / conv.groups, width = to[last] / conv.groups;
+  const Index filter_size = std::ssize(filters) / to[last];
+
+  Tensor result(type.dtype, to);
+  std::vector<std::pair<Index, Index>> taps;  // Offsets into a filter and into the data.
+  Shape position = Shape::filled(last + 1, 0);
+  Index at = 0;
+  do {
+    taps.clear();
+    reference::for_each_tap(
+        conv.window, is_transposed, from, position,
+        [&](Index tap, Index pixel) { taps.emplace_back(tap * depth, pixel * from[last]); });
+    for (Index channel = 0; channel < to[last]; ++channel) {
+      const double* filter = filters.data() + channel * filter_size;
+      const double* group = data.data() + channel / width * depth;
+      double sum = bias_of(inputs, channel);
+      for (const auto& [tap, pixel] : taps) sum += dot(filter + tap, group + pixel, depth);
+      result.set(at++, sum);
+    }
+  } while (advance(position, to.with(last, 1)));
+  return transposed(result, inverse(order));
+}
+
+/// `linear` or `matmul`.
+inline Tensor float_product(const Graph& graph, NodeId node, const Operands& inputs) {
+  const Type type = graph.type(graph.output(node));
+  const bool is_batched = graph.op(node) == Op::matmul;
+  const std::vector<double> rows = numbers_of(*inputs[0]);
+  const std::vector<double> columns =
+      is_batched ? numbers_of(transposed(*inputs[1], {0, 2, 1})) : numbers_of(*inputs[1]);
+  const Index depth = inputs[0]->shape().back(), width = type.shape.back();
+
+  Tensor result(type.dtype, type.shape);
+  for (Index row = 0; row < std::ssize(rows) / depth; ++row) {
+    const double* matrix = columns.data() + (is_batched ? row / type.shape[1] * width * depth : 0);
+    for (Index column = 0; column < width; ++column)
+      result.set(
+          row * width + column,
+          bias_of(inputs, column) + dot(rows.data() + row * depth, matrix + column * depth, depth));
+  }
+  return result;
+}
+
+}  // namespace armq::detail::analysis

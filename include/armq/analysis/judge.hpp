@@ -1,0 +1,201 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "armq/analysis/findings.hpp"
+#include "armq/analysis/follow.hpp"
+
+namespace armq::detail::analysis {
+
+/// The tensors that a run left.
+struct Trace {
+  std::vector<Observed> tensors;
+  bool is_dump = false;     ///< From a device, which should give armq's own bytes.
+  bool keeps_axes = false;  ///< Its outputs have the subject's order of axes.
+};
+
+/// Compares runs with a graph, layer by layer. docs/diff.md states when a layer parts.
+class Judge {
+ public:
+  /// `tolerance` is in steps, or for float layers in real units.
+  Judge(const Subject& subject, std::optional<double> tolerance)
+      : subject_(subject), layers_(subject.layers), tolerance_(tolerance) {
+    for (const Layer& layer : layers_) may_drift_.push_back(layer.is_compound);
+  }
+
+  /// The graph's own evaluation becomes the baseline of accumulated errors.
+  Status evaluate() {
+    FloatEvaluator values(subject_.graph, {}, subject_.fallback);
+    ARMQ_TRY(values.run(subject_.inputs));
+    for (const Layer& layer : layers_) baseline_.push_back(values[layer.value]);
+    return {};
+  }
+
+  /// A run takes its place.
+  Status adopt(const Trace& trace) {
+    ARMQ_LET(pins, pin_outputs(trace));
+    ARMQ_LET(sightings, Follower(subject_, baseline_, trace.tensors, pins).follow());
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      if (!sightings[i] || !sightings[i]->is_strict) continue;
+      if (sightings[i]->actual == sightings[i]->expected) may_drift_[i] = false;
+      baseline_[i] = std::move(sightings[i]->actual);
+    }
+    return {};
+  }
+
+  Result<Findings> judge(const Trace& trace) const {
+    ARMQ_LET(pins, pin_outputs(trace));
+    ARMQ_LET(outcome, judge(trace, pins));
+    if (!outcome.findings.first_parting && outcome.last_resort) {
+      pins.push_back(*outcome.last_resort);
+      ARMQ_LET(second, judge(trace, pins));
+      return std::move(second.findings);
+    }
+    if (!outcome.findings.first_parting && trace.is_dump && !tolerance_)
+      part_at_first_unequal(outcome);
+    return std::move(outcome.findings);
+  }
+
+ private:
+  static constexpr double least_sqnr_db = 20, float_tolerance = 1e-3;
+  static constexpr double steps_of_8_bits = 1, steps_of_16_bits = 16;
+
+  struct Outcome {
+    Findings findings;
+    std::vector<bool> is_strict;
+    std::optional<Pin> last_resort;
+  };
+
+  Result<std::vector<Pin>> pin_outputs(const Trace& trace) const {
+    std::vector<Pin> pins;
+    for (std::size_t i = 0; i < layers_.size() && !trace.is_dump; ++i) {
+      const Layer& layer = layers_[i];
+      if (layer.output < 0) continue;
+      std::optional<std::size_t> match;
+      for (std::size_t t = 0; t < trace.tensors.size(); ++t) {
+        const Observed& seen = trace.tensors[t];
+        if (seen.output >= 0 && (!match || seen.output == layer.output) &&
+            reading_of(seen, layer.type))
+          match = t;
+      }
+      if (!match)
+        return Error(Errc::invalid, "has no output like '", layer.name, "', which is ",
+                     layer.type.dtype, layer.type.shape, "; is it the same network?");
+      const bool has_its_shape = trace.tensors[*match].tensor.shape() == layer.type.shape;
+      pins.push_back({i, *match, trace.keeps_axes && has_its_shape});
+    }
+    return pins;
+  }
+
+  Result<Outcome> judge(const Trace& trace, const std::vector<Pin>& pins) const {
+    Follower follower(subject_, baseline_, trace.tensors, pins);
+    ARMQ_LET(sightings, follower.follow());
+    Outcome outcome;
+    Findings& found = outcome.findings;
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      const Layer& layer = layers_[i];
+      found.layers.push_back({layer.name, layer.operators, layer.type});
+      outcome.is_strict.push_back(sightings[i] && sightings[i]->is_strict);
+      if (!sightings[i]) continue;
+      found.layers[i].tensor = trace.tensors[sightings[i]->tensor].name;
+      ARMQ_TRY(assess(i, *sightings[i], found.layers[i]));
+      if (found.layers[i].parts && !found.first_parting) found.first_parting = i;
+    }
+    for (std::size_t t = 0; t < trace.tensors.size() && trace.is_dump; ++t) {
+      const Observed& seen = trace.tensors[t];
+      // A raw file is observed once for each type that it may hold.
+      const bool is_known = std::ranges::count(found.layers, seen.name, &LayerFinding::tensor) ||
+                            std::ranges::count(found.strays, seen.name);
+      if (is_known || !follower.is_stray(t)) continue;
+      found.strays.push_back(seen.name);
+      if (const auto layer = home_of(seen, found); layer && !outcome.last_resort)
+        outcome.last_resort = Pin{*layer, t};
+    }
+    return outcome;
+  }
+
+  /// The unseen layer whose shape a stray tensor has: the first behind all sightings, or the last.
+  std::optional<std::size_t> home_of(const Observed& stray, const Findings& found) const {
+    std::optional<std::size_t> home;
+    bool has_passed_a_sighting = false;
+    for (std::size_t i = layers_.size(); i-- > 0;) {
+      has_passed_a_sighting = has_passed_a_sighting || found.layers[i].is_seen;
+      if (home && has_passed_a_sighting) break;
+      const std::optional<Reading> reading = reading_of(stray, layers_[i].type);
+      const Shape shape = stray.tensor.shape();
+      if (!found.layers[i].is_seen && !layers_[i].has_lookalikes && reading && reading->is_strict &&
+          (shape.size() == 1 || !orders_that_give(shape, layers_[i].type.shape).empty()))
+        home = i;
+    }
+    return home;
+  }
+
+  static void part_at_first_unequal(Outcome& outcome) {
+    for (std::size_t i = 0; i < outcome.is_strict.size(); ++i) {
+      LayerFinding& layer = outcome.findings.layers[i];
+      if (!outcome.is_strict[i] || layer.accumulated.differing == 0) continue;
+      // Floats depend on the order of their sums, and so do the codes after them.
+      if (layer.type.dtype == DType::float32) return;
+      layer.parts = true;
+      layer.own = layer.accumulated;  // Its inputs were equal, and armq's run is the finer judge.
+      outcome.findings.first_parting = i;
+      return;
+    }
+  }
+
+  double tolerance_for(const Layer& layer, const Tensor& expected) const {
+    if (tolerance_) return *tolerance_;
+    if (layer.type.quantization && !subject_.is_tosa)
+      return size_of(layer.type.dtype) == 1 ? steps_of_8_bits : steps_of_16_bits;
+    if (layer.type.dtype != DType::float32) return 0;
+    double reach = 0;
+    for (const float real : expected.view<float>())
+      if (std::isfinite(real)) reach = std::max<double>(reach, std::abs(real));
+    return float_tolerance * reach;
+  }
+
+  Status assess(std::size_t number, const Sighting& sighting, LayerFinding& finding) const {
+    const Layer& layer = layers_[number];
+    const CompareOptions options{layer.type.quantization, layer.layout,
+                                 tolerance_for(layer, sighting.expected)};
+    ARMQ_LET(own, compare(sighting.expected, sighting.actual, options));
+    ARMQ_LET(accumulated, compare(baseline_[number], sighting.actual, options));
+    const bool is_loose = !sighting.is_strict ||
+                          (!subject_.is_tosa && (sighting.follows_roundings || may_drift_[number]));
+    finding.is_seen = true;
+    finding.order = sighting.order;
+    finding.parts =
+        own.beyond_tolerance != 0 && (!is_loose || tolerance_ || own.sqnr_db < least_sqnr_db);
+    finding.own = std::move(own);
+    finding.accumulated = std::move(accumulated);
+    finding.saturated = saturated_share(sighting.actual, layer.type.quantization);
+    if (sighting.unseen_since != nullptr) finding.unseen_since = sighting.unseen_since->name;
+    return {};
+  }
+
+  /// Zeros at the least code are a ReLU's, and do not count.
+  static std::optional<double> saturated_share(const Tensor& tensor, const Quantization& codes) {
+    if (!codes) return std::nullopt;
+    const bool has_reals = tensor.dtype() == DType::float32;
+    const auto low = static_cast<double>(codes.min), high = static_cast<double>(codes.max);
+    double count = 0;
+    for (const double number : numbers_of(tensor)) {
+      const double code = has_reals ? std::round(number / codes.scale) + codes.zero_point : number;
+      count += (code <= low || code >= high) && code != codes.zero_point;
+    }
+    return count / static_cast<double>(tensor.size());
+  }
+
+  const Subject& subject_;
+  const std::vector<Layer>& layers_;
+  std::optional<double> tolerance_;
+  std::vector<Tensor> baseline_;
+  std::vector<bool> may_drift_;  ///< Loops and branches, unless a run has shown that they do not.
+};
+
+}  // namespace armq::detail::analysis

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "armq/analysis/compare.hpp"
+#include "armq/graph/graph.hpp"
+
+namespace armq::detail::analysis {
+
+/// A result that a run of the graph would store, with the nodes that lead to it. In a Q/DQ graph
+/// that is a quantize, with the layer and the activation before it.
+struct Layer {
+  ValueId value = ValueId::none;
+  std::string name;       ///< That of the last of the user's operators.
+  std::string operators;  ///< Such as "conv, clamp".
+  Type type;
+  std::string layout;
+  Index output = -1;  ///< Which output of the graph it is, if any.
+  /// An integer run cannot be expected within a step of it, as it holds a loop or a branch.
+  bool is_compound = false;
+  /// It makes new numbers, so two sound runs may differ by a rounding.
+  bool rounds = false;
+  /// Runs often leave it out, and keep others that are like it: an input, or a loop's result.
+  bool has_lookalikes = false;
+};
+
+/// Those of the main block, in order.
+inline Values values_of(const Graph& graph) {
+  Values values = graph.inputs();
+  for (const NodeId node : graph.nodes(BlockId::main))
+    for (const ValueId value : graph.outputs(node)) values.push_back(value);
+  return values;
+}
+
+/// The value before a last dequantize.
+inline ValueId stored_output(const Graph& graph, ValueId output) {
+  return graph.is_made_by(output, Op::dequantize) ? graph.input(graph.producer(output)) : output;
+}
+
+/// What the codes of a value stand for, if they have one scale.
+inline Quantization codes_held_by(const Graph& graph, ValueId value) {
+  Quantization codes = graph.quantization(value);
+  if (!codes)
+    for (const NodeId user : graph.users(value))
+      if (graph.op(user) == Op::dequantize) codes = graph.get<attr::Codes>(user).quantization;
+  return codes.by_channel() ? Quantization{} : codes;
+}
+
+/// Finds the layers of a graph's main block, in order.
+class LayerFinder {
+ public:
+  explicit LayerFinder(const Graph& graph) : graph_(graph) {
+    const Values outputs = graph.outputs();
+    for (Index i = std::ssize(outputs); i > 0; --i)
+      output_numbers_[stored_output(graph, ValueSpan(outputs)[i - 1])] = i;
+    const std::vector<NodeId> nodes = graph.nodes(BlockId::main);
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      note_layout(*node);
+      for (const ValueId value : graph.outputs(*node)) classify(value);
+    }
+    for (const ValueId input : graph.inputs()) classify(input);
+  }
+
+  std::vector<Layer> layers() const {
+    std::vector<Layer> found;
+    for (const ValueId value : values_of(graph_))
+      if (roles_.get(value) == Role::layer) found.push_back(describe(value));
+    return found;
+  }
+
+ private:
+  enum class Role : std::uint8_t {
+    none,
+    layer,
+    before_quantize,  ///< An integer run goes straight to the codes.
+    within_layer,     ///< One of the user's operators became several nodes.
+  };
+
+  void note_layout(NodeId node) {
+    const Op op = graph_.op(node);
+    if (op == Op::conv || op == Op::conv_transpose)
+      channels_first_ = graph_.get<attr::Conv>(node).channels_first;
+    else if (op == Op::avg_pool || op == Op::max_pool)
+      channels_first_ = graph_.get<attr::Pool>(node).channels_first;
+  }
+
+  /// Whether a quantizer would put no quantize between such a node and the layer before it.
+  bool joins_a_layer(NodeId node) const {
+    const Op op = graph_.op(node);
+    return op == Op::quantize || (roles_.get(graph_.output(node)) == Role::before_quantize &&
+                                  (op == Op::batch_norm || (info(op).has(OpInfo::selects) &&
+                                                            graph_.input_count(node) == 1)));
+  }
+
+  bool repeats_codes(ValueId value) const {
+    if (!graph_.is_made_by(value, Op::quantize)) return false;
+    const NodeId before = graph_.producer(graph_.input(graph_.producer(value)));
+    return graph_.op(before) == Op::dequantize &&
+           graph_.get<attr::Codes>(before) == graph_.get<attr::Codes>(graph_.producer(value));
+  }
+
+  /// Its users have been classified.
+  void classify(ValueId value) {
+    const std::vector<NodeId> users = graph_.users(value);
+    const auto has_its_name = [&](NodeId user) {
+      return graph_.dtype(value) == DType::float32 && !graph_.name(value).empty() &&
+             graph_.producer(value) != NodeId::none && graph_.name(user) == graph_.name(value);
+    };
+    Role& role = roles_[value];
+    if (output_numbers_.get(value) != 0)
+      role = Role::layer;
+    else if (users.empty() || graph_.is_made_by(value, Op::dequantize) || repeats_codes(value))
+      role = Role::none;
+    else if (std::ranges::all_of(users, [&](NodeId user) { return joins_a_layer(user); }))
+      role = Role::before_quantize;
+    else
+      role = std::ranges::all_of(users, has_its_name) ? Role::within_layer : Role::layer;
+  }
+
+  Layer describe(ValueId value) const {
+    const NodeId last = graph_.producer(value);
+    const bool is_quantize = graph_.op(last) == Op::quantize;
+    const bool follows_codes = is_quantize && graph_.is_made_by(graph_.input(last), Op::dequantize);
+    const ValueId named = is_quantize && !follows_codes ? graph_.input(last) : value;
+    Layer layer{value,
+                std::string(graph_.name(named)),
+                {},
+                {graph_.dtype(value), graph_.shape(value), codes_held_by(graph_, value)},
+                channels_first_ ? layout_of(graph_.rank(value), *channels_first_)
+                                : guess_layout(graph_.shape(value)),
+                output_numbers_.get(value) - 1};
+    for (ValueId part = value; part != ValueId::none; part = part_before(part)) {
+      const NodeId node = graph_.producer(part);
+      layer.is_compound = layer.is_compound || graph_.has_blocks(node);
+      if (part == value && is_quantize) continue;
+      layer.rounds = layer.rounds || !info(graph_.op(node)).has(OpInfo::selects);
+      layer.operators = sentence(node == NodeId::none ? "input" : name_of(graph_.op(node)),
+                                 layer.operators.empty() ? "" : ", ", layer.operators);
+    }
+    layer.has_lookalikes = layer.output < 0 && (last == NodeId::none || layer.is_compound);
+    if (layer.operators.empty()) {
+      layer.operators = "quantize";
+      layer.rounds = true;
+    }
+    if (layer.name.empty()) layer.name = sentence('%', static_cast<std::uint32_t>(value));
+    return layer;
+  }
+
+  ValueId part_before(ValueId value) const {
+    for (const ValueId input : graph_.inputs(graph_.producer(value)))
+      if (const Role role = roles_.get(input);
+          role == Role::before_quantize || role == Role::within_layer)
+        return input;
+    return ValueId::none;
+  }
+
+  const Graph& graph_;
+  IdMap<ValueId, Role> roles_;
+  IdMap<ValueId, Index> output_numbers_;  ///< From 1.
+  std::optional<bool> channels_first_;    ///< As the first layer with a window has it.
+};
+
+}  // namespace armq::detail::analysis

@@ -1,0 +1,322 @@
+"""`armq diff` on models, with faults that are put where the test knows them."""
+
+import json
+import os
+import pty
+import subprocess
+from html.parser import HTMLParser
+
+import numpy as np
+import onnx
+import pytest
+from peers.command import COMMAND, ROOT, call
+from peers.onnx_model import Net, run_onnxruntime
+
+LAYERS = ["stem", "left", "right", "sum", "pool", "head"]
+ODD_NAME = "<script>alert('é')</script>&amp;\"\x1b[2J"
+FIXTURES = ROOT / "tests" / "formats" / "data" / "pt2"
+CORPUS = ROOT.parent / "shared" / "corpus"
+
+
+def network(dtype="int8", fault=None, at=None, names=None):
+    """A residual network, and each layer's stored result. The weights are always the same."""
+    net, seeds, stored = Net(dtype, np.random.default_rng(0)), iter(range(1, 99)), {}
+
+    def layer(name, kind, *inputs, filters=None, relu=False, **attributes):
+        is_faulty = name == at
+        net.random = np.random.default_rng(next(seeds) + 99 * (is_faulty and fault == "weights"))
+        operands = net.layer(inputs[0], filters, biases=filters[0]) if filters else []
+        if is_faulty and fault == "padding":
+            edges = net.raw("Pad", inputs[0], net.integers([0, 0, 1, 1] * 2), net.constant(1.5))
+            inputs, attributes = (net.rounded(edges, inputs[0]),), {}
+        real = net.raw(kind, *inputs, *operands, **attributes)
+        if relu and not (is_faulty and fault == "relu"):
+            real = net.raw("Relu", real)
+        net.nodes[-1].name = (names or {}).get(name, name)
+        if is_faulty and fault == "scale":
+            real = net.raw("Mul", real, net.constant(0.5))
+        if is_faulty and fault == "channel":
+            real = net.raw("Add", real, net.constant(np.eye(6)[4].reshape(6, 1, 1)))
+        net.random = np.random.default_rng(len(stored))
+        stored[name] = net.rounded(real, (-9, 9) if fault != "range" or not is_faulty else (-1, 1))
+        return stored[name]
+
+    same = {"pads": [1] * 4}
+    x = net.input(1, 3, 10, 12)
+    x = layer("stem", "Conv", x, filters=(6, 3, 3, 3), relu=True, **same)
+    y = layer("left", "Conv", x, filters=(6, 6, 3, 3), relu=True, **same)
+    y = layer("right", "Conv", y, filters=(6, 6, 3, 3), **same)
+    x = layer("sum", "Add", x, y)
+    x = layer("pool", "MaxPool", x, kernel_shape=[2, 2], strides=[2, 2])
+    layer("head", "Conv", x, filters=(6, 6, 1, 1))
+    return net, stored
+
+
+class Hunt:
+    def __init__(self, folder):
+        self.folder = folder
+        self.image = np.random.default_rng(7).uniform(-3, 4, (1, 3, 10, 12)).astype(np.float32)
+        self.input = folder / "image.npy"
+        np.save(self.input, self.image)
+        self.model = self.save("model")
+
+    def save(self, name, outputs=("head",), **options):
+        net, stored = network(**options)
+        onnx.save(net.model([stored[layer] for layer in outputs]), self.folder / f"{name}.onnx")
+        return self.folder / f"{name}.onnx"
+
+    def tosa(self, name, **options):
+        call("lower", self.save(name, **options), "-o", self.folder / f"{name}.tosa")
+        return self.folder / f"{name}.tosa"
+
+    def run_on_device(self, **options):
+        """ONNX Runtime plays the device, which stores its tensors channels-last."""
+        (results,) = run_onnxruntime(self.save("device", LAYERS, **options), [[self.image]])
+        return {n: r.transpose(0, 2, 3, 1) for n, r in zip(LAYERS, results, strict=True)}
+
+    def run_on_armq(self):
+        call("run", self.save("all", LAYERS), self.input, "-o", self.folder / "all")
+        return {n: np.load(self.folder / "all" / f"output_{i}.npy") for i, n in enumerate(LAYERS)}
+
+    def dump(self, tensors, suffix=".npy"):
+        """Under names that tell nothing, not even the order."""
+        (self.folder / "dump").mkdir()
+        for name, tensor in tensors.items():
+            path = self.folder / "dump" / f"t{(LAYERS.index(name) * 5 + 2) % 6}{suffix}"
+            np.save(path, tensor) if suffix == ".npy" else path.write_bytes(tensor.tobytes())
+        return self.folder / "dump"
+
+    def diff(self, against=None, *flags, status=1):
+        words = ["--against", against] if against else []
+        done = call("diff", self.model, self.input, *words, *flags, "--json", status=status)
+        return json.loads(done.stdout)
+
+
+@pytest.fixture
+def hunt(tmp_path):
+    return Hunt(tmp_path)
+
+
+def layers_of(report):
+    return {layer["name"]: layer for layer in report["layers"]}
+
+
+def parting(report):
+    return [layer["name"] for layer in report["layers"] if layer["parts"]]
+
+
+def causes_of(report):
+    return [c["kind"] for c in layers_of(report)[report["first_parting"]]["own"]["causes"]]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "float32"])
+def test_a_sound_model_parts_nowhere(hunt, dtype):
+    hunt.model = hunt.save("model", dtype=dtype)
+    layers = layers_of(hunt.diff(status=0))
+    assert all(layers[name]["own"]["beyond_tolerance"] == 0 for name in LAYERS)
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*8.npz")), ids=lambda path: path.stem)
+def test_no_exported_model_parts(path, tmp_path):
+    arrays = {name: array for name, array in np.load(path).items() if name.startswith("input")}
+    inputs = [tmp_path / f"{i}.npy" for i in range(len(arrays))]
+    for i, file in enumerate(inputs):
+        np.save(file, arrays[f"input_{i}"])
+    assert call("diff", path.with_suffix(".pt2"), *inputs).stdout.endswith("No layer parts.\n")
+
+
+def test_saturation_is_counted_from_the_codes(hunt):
+    hunt.model = hunt.save("model", fault="range", at="right")
+    codes = hunt.run_on_device(fault="range", at="right")["right"]
+    share = np.isin(codes, [-128, 127]).mean()
+    assert share > 0.1
+    assert layers_of(hunt.diff(status=0))["right"]["saturated"] == pytest.approx(share, abs=0.01)
+
+
+FAULTS = [
+    ("relu", "stem", "lost_clamp"),
+    ("relu", "left", "lost_clamp"),
+    ("scale", "right", "scale"),
+    ("scale", "sum", "scale"),
+    ("scale", "head", "scale"),
+    ("channel", "right", "one_slice"),
+    ("channel", "sum", "one_slice"),
+    ("padding", "left", "borders"),
+    ("weights", "stem", None),
+    ("weights", "right", None),
+    ("weights", "head", None),
+]
+
+
+@pytest.mark.parametrize(("fault", "at", "cause"), FAULTS)
+@pytest.mark.parametrize("form", ["tosa", ".npy", ".bin"])
+def test_only_the_faulty_layer_parts(hunt, form, fault, at, cause):
+    if form == "tosa":
+        report = hunt.diff(hunt.tosa("other", fault=fault, at=at))
+    else:
+        report = hunt.diff(hunt.dump(hunt.run_on_device(fault=fault, at=at), form))
+    assert parting(report) == [at]
+    assert causes_of(report) == ([cause] if cause else [])
+    assert layers_of(report)["head"]["accumulated"]["beyond_tolerance"] > 0
+
+
+def test_a_tosa_file_can_be_the_model(hunt):
+    hunt.model, other = hunt.tosa("model"), hunt.tosa("other", fault="relu", at="left")
+    np.save(hunt.input, (hunt.image * 30).astype(np.int8))
+    assert "no float evaluation" in call("diff", hunt.model, hunt.input, status=2).stderr
+    assert hunt.diff(hunt.folder / "model.onnx", status=0)["first_parting"] is None
+    assert hunt.diff(other)["first_parting"].startswith("left")
+
+
+def test_the_float_original_shows_a_range_that_is_too_narrow(hunt):
+    original = hunt.save("original", dtype="float32")
+    sound = layers_of(hunt.diff(original, status=0))
+    assert all(0 < sound[name]["own"]["largest_steps"] < 0.51 for name in ["left", "right", "head"])
+    hunt.model = hunt.save("model", fault="range", at="right")
+    report = hunt.diff(original)
+    assert (parting(report), causes_of(report)) == (["right"], ["lost_clamp"])
+
+
+@pytest.mark.parametrize("kept", [["stem", "sum", "head"], ["left", "pool"], ["head"]])
+def test_layers_that_a_dump_lacks_are_not_blamed(hunt, kept):
+    tensors = {name: tensor for name, tensor in hunt.run_on_armq().items() if name in kept}
+    report = hunt.diff(hunt.dump(tensors), status=0)
+    assert [layer["name"] for layer in report["layers"] if layer["own"]] == kept
+
+
+def test_a_fault_in_an_unseen_layer_names_the_span(hunt):
+    tensors = hunt.run_on_device(fault="scale", at="left")
+    del tensors["left"]
+    report = hunt.diff(hunt.dump(tensors))
+    assert parting(report) == ["right"]
+    assert layers_of(report)["right"]["unseen_since"] == "left"
+
+
+def one_step_in_one_place(codes):
+    codes.flat[100] += 1
+
+
+def noise_everywhere(codes):
+    codes[...] = np.random.default_rng(1).integers(-128, 128, codes.shape)
+
+
+@pytest.mark.parametrize("spoil", [one_step_in_one_place, noise_everywhere])
+@pytest.mark.parametrize("at", ["stem", "right", "head"])
+def test_one_spoilt_file_is_found(hunt, spoil, at):
+    tensors = hunt.run_on_armq()
+    spoil(tensors[at])
+    assert hunt.diff(hunt.dump(tensors))["first_parting"] == at
+
+
+def test_a_tolerance_excuses_a_device_that_rounds_otherwise(hunt):
+    tensors = hunt.run_on_armq()
+    one_step_in_one_place(tensors["head"])
+    assert not hunt.diff(hunt.dump(tensors), "--tolerance", 1, status=0)["parts"]
+
+
+def test_the_first_sample_that_parts_is_shown(hunt):
+    hunt.model = hunt.save("model", fault="range", at="stem")
+    np.save(hunt.input, np.stack([hunt.image * 0, hunt.image, hunt.image]))
+    other = hunt.save("other")
+    assert hunt.diff(other, "--tolerance", 200)["sample"] == 1
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.attributes, self.text = [], [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.attributes += attributes
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_names_stay_text(hunt):
+    hunt.model = hunt.save("model", names={"left": ODD_NAME})
+    other, path = hunt.tosa("other", fault="relu", at="left"), hunt.folder / "page.html"
+    assert hunt.diff(other, "--html", path)["first_parting"] == ODD_NAME
+    shown = ODD_NAME.replace("\x1b", "\\x1b")
+    printed = call("diff", hunt.model, hunt.input, "--against", other, status=1).stdout
+    assert "\x1b" not in printed
+    assert printed.splitlines()[-1].startswith(f"The first layer that parts is {shown} ")
+
+    page = Page(path.read_text())
+    assert f"The first layer that parts is {shown} " in page.text
+    assert {"svg", "polyline", "rect"} <= set(page.tags)
+    assert not {"script", "link", "img"} & set(page.tags)
+    assert all(value[0] == "#" for key, value in page.attributes if key in ("href", "src"))
+
+
+@pytest.mark.parametrize(("no_color", "has_colour"), [("", True), ("1", False)])
+def test_a_terminal_gets_colour_unless_it_is_declined(hunt, no_color, has_colour):
+    screen, terminal = pty.openpty()
+    words = [COMMAND, "diff", hunt.input, hunt.input]
+    environment = {**os.environ, "NO_COLOR": no_color, "TERM": "xterm"}
+    subprocess.run(words, stdout=terminal, env=environment, check=True, timeout=60)
+    assert (b"\x1b[" in os.read(screen, 4096)) == has_colour
+    os.close(screen)
+    os.close(terminal)
+
+
+def test_two_arrays(tmp_path):
+    a, b = tmp_path / "a.npy", tmp_path / "b.npy"
+    codes = np.random.default_rng(2).integers(-100, 100, (2, 3, 4, 5, 6)).astype(np.int8)
+    np.save(a, codes)
+
+    def diff(actual, *flags, status=1):
+        np.save(b, actual)
+        return json.loads(call("diff", a, b, *flags, "--json", status=status).stdout)
+
+    assert diff(codes.ravel(), status=0)["comparison"]["differing"] == 0
+    turned = diff(codes.transpose(0, 2, 3, 4, 1))
+    assert (turned["transpose"], turned["comparison"]["differing"]) == ([0, 4, 1, 2, 3], 0)
+    reals = (codes - np.float32(3)) * np.float32(0.1)
+    reals[1, 2] += 0.4
+    flags = ["--scale", 0.1, "--zero-point", 3, "--layout", "NDHWC"]
+    found = diff(reals, *flags)["comparison"]
+    assert (found["differing"], found["largest_steps"]) == (120, pytest.approx(4, abs=1e-3))
+    assert found["axes"][1] == {"name": "depth", "counts": [0, 0, 120]}
+    assert not diff(reals, *flags, "--tolerance", 4, status=0)["parts"]
+
+
+def test_bad_input_is_refused_and_leaves_no_page(hunt):
+    small, empty, alien = hunt.folder / "small.npy", hunt.folder / "empty", hunt.folder / "alien"
+    empty.mkdir()
+    alien.mkdir()
+    for path in (small, alien / "x.npy"):
+        np.save(path, np.zeros(7, np.int8))
+    run = [hunt.model, hunt.input]
+    for words, message in [
+        ([hunt.input], "give one more array"),
+        ([hunt.input, small], "another number of elements"),
+        ([small, small, "--layout", "NCHW"], "does not fit the shape [7]"),
+        ([small, small, "--scale", "nan"], "scale"),
+        ([small, small, "--zero-point", 1], "needs --scale"),
+        ([*run, "--scale", 2], "describe two arrays"),
+        ([*run, "--tolerance", "nan"], "tolerance"),
+        ([*run, "--against", empty], "holds no .npy"),
+        ([*run, "--against", alien], "none of its tensors"),
+        ([*run, "--against", hunt.folder / "absent"], "absent"),
+        ([*run, "--against", hunt.save("other", ["sum"])], "has no output like 'head'"),
+        ([*run, "--against", FIXTURES / "residual_int8.pt2"], "the same network?"),
+        ([*run, "--max-arena", 1000], "--max-arena"),
+    ]:
+        done = call("diff", *words, "--html", hunt.folder / "page.html", status=2)
+        assert (message in done.stderr, done.stdout) == (True, ""), done.stderr
+    assert not (hunt.folder / "page.html").exists()
+
+
+@pytest.mark.skipif(not CORPUS.exists(), reason="the corpus is not beside the checkout")
+@pytest.mark.parametrize(
+    ("case", "layer", "cause"),
+    [("clamp_conv2d_int8", "relu", "lost_clamp"), ("neg_int8", "neg", "scale")],
+)
+def test_faults_of_executorch(case, layer, cause):
+    ours, theirs = CORPUS / "pt2" / case, CORPUS / "tosa" / case / "model.tosa"
+    words = [ours / "model.pt2", *sorted(ours.glob("input_*.npy")), "--against", theirs]
+    report = json.loads(call("diff", *words, "--json", status=1).stdout)
+    assert (parting(report), causes_of(report)) == ([layer], [cause])
