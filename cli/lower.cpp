@@ -1,22 +1,25 @@
+#include <ostream>
+
 #include "armq/formats/file.hpp"
 #include "cli/formats.hpp"
-#include "cli/session.hpp"
+#include "cli/targets.hpp"
+#include "cli/text.hpp"
 
 namespace armq::cli {
 
 Result<Exit> lower(const Options& options, const Console& console) {
   Session session(options, console);
-  ARMQ_TRY(check_target_name(options.target));
-  ARMQ_LET(model, session.read_as_tosa());
-  ARMQ_LET(refused, refusals(model, options.target));
-  if (!refused.empty()) {
+  ARMQ_LET(verdict, judge(session, options.target));
+  if (!verdict.refusals.empty()) {
     Text reasons;
-    for (const Error& error : refused) reasons << (reasons.empty() ? "" : ". ") << error.message();
-    return Error(Errc::unsupported, options.model, ": the target ", options.target,
-                 " refuses it: ", reasons);
+    for (const std::string& line : verdict.refusals)
+      reasons << (reasons.empty() ? "" : ". ") << line;
+    return Error(Errc::unsupported, options.model, ": ", reasons);
   }
-  ARMQ_LET(file, session.named(formats::write_tosa(model.graph)));
+  ARMQ_LET(file, session.named(formats::write_tosa(verdict.model.graph)));
   ARMQ_TRY(write_file(options.out, file));
+  for (const std::string& line : verdict.warnings)
+    console.err << "armq: warning: " << printable(words(options.model, ": ", line)) << '\n';
   return session.finish();
 }
 

@@ -38,9 +38,4 @@ Status lower_model(Model& model, const Lowering& lowering = {});
 /// Leaves a lowered model with only TOSA's operators, and without its float ends.
 Status spell_in_tosa(Model& model, const Lowering& lowering = {});
 
-/// An error for each layer that a target refuses, of a model that is spelled in TOSA.
-Result<std::vector<Error>> refusals(const Model& model, std::string_view target);
-
-Status check_target_name(std::string_view target);
-
 }  // namespace armq::cli

@@ -1,7 +1,5 @@
 #include "armq/passes/pipelines.hpp"
-#include "armq/passes/targets.hpp"
 #include "cli/model.hpp"
-#include "cli/text.hpp"
 
 namespace armq::cli {
 namespace {
@@ -29,18 +27,6 @@ Status lower_model(Model& model, const Lowering& lowering) {
 
 Status spell_in_tosa(Model& model, const Lowering& lowering) {
   return apply(armq::to_tosa, model, lowering);
-}
-
-Status check_target_name(std::string_view target) {
-  if (find_target(target) != nullptr) return {};
-  std::vector<std::string_view> names;
-  for (const Target& known : detail::targets) names.push_back(known.name);
-  return Error(Errc::invalid, "there is no target '", target, "'; give ", one_of(names));
-}
-
-Result<std::vector<Error>> refusals(const Model& model, std::string_view target) {
-  ARMQ_TRY(check_target_name(target));
-  return armq::check(model.graph, *find_target(target));
 }
 
 }  // namespace armq::cli

@@ -61,13 +61,6 @@ Status Session::spell_in_tosa(Model& model) {
   return {};
 }
 
-Result<Model> Session::read_as_tosa() {
-  ARMQ_LET(model, read());
-  ARMQ_TRY(lower(model));
-  ARMQ_TRY(spell_in_tosa(model));
-  return std::move(model);
-}
-
 Exit Session::finish(Exit exit) const {
   for (const Text& warning : warnings_)
     console_.err << "armq: warning: " << printable(words(options_.model, ": ", warning)) << '\n';

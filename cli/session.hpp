@@ -24,9 +24,6 @@ class Session {
   Status lower(Model& model);
   Status spell_in_tosa(Model& model);
 
-  /// All three.
-  Result<Model> read_as_tosa();
-
   /// Says the warnings so far. Call it last, so that a failure is the only message.
   Exit finish(Exit exit = Exit::done) const;
 

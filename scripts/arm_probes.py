@@ -1,5 +1,7 @@
 """Single TOSA layers on both sides of the targets' limits, in MLIR's text form."""
 
+import math
+import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,8 +12,7 @@ Shape = Sequence[int]
 class Probe:
     name: str
     mlir: str
-    # The targets whose tool compiles the layer although its own manual rules it out.
-    unenforced: tuple[str, ...] = ()
+    beyond_level: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,13 +110,17 @@ def conv(
     pad: int = 0,
     dilation: int = 1,
     channels: int = 2,
+    filters: int = 2,
+    n: int = 1,
     dtype: str = "i8",
     weights: str = "i8",
     weight: int = 1,
     bias: int = 0,
     dynamic: str = "",
     rescaled: bool = True,
+    pad_first: int | None = None,
 ) -> str:
+    """`size` is the smaller side's. With `pad_first`, a PAD of that value comes before it."""
     f, rank = Function(), len(kernel)
     stride, small = stride or [1] * rank, size or [3] * rank
     large = slide(small, kernel, stride, pad, dilation)
@@ -125,10 +130,16 @@ def conv(
     else:
         named |= {"pad": array([pad] * 2 * rank), "dilation": array([dilation] * rank)}
     depthwise = op == "depthwise_conv2d"
-    filters = channels if depthwise else 2
+    filters = channels if depthwise else filters
     shape = [*kernel, channels, 1] if depthwise else [filters, *kernel, channels]
+    if pad_first is None:
+        x = f.input([n, *large, channels], dtype)
+    else:
+        inner = f.input([n, *(extent - 2 for extent in large), channels], dtype)
+        border = [f.extents([0, 0, *[1] * 2 * rank, 0, 0]), f.constant([1], dtype, pad_first)]
+        x = f.op("pad", [inner, *border], [n, *large, channels], dtype)
     operands = [
-        f.input([1, *large, channels], dtype),
+        x,
         f.input(shape, weights) if dynamic == "weights" else f.constant(shape, weights, weight),
         f.input([filters], sums_of(dtype))
         if dynamic == "bias"
@@ -136,7 +147,7 @@ def conv(
         f.constant([1], dtype),
         f.constant([1], weights),
     ]
-    sums = f.op(op, operands, [1, *small, filters], sums_of(dtype), **named)
+    sums = f.op(op, operands, [n, *small, filters], sums_of(dtype), **named)
     return f.returning(f.rescale(sums, dtype) if rescaled else sums)
 
 
@@ -228,33 +239,44 @@ def mul(dtype: str, shift: int) -> str:
     return f.returning(f.op("mul", operands, [2, 4], "i32"))
 
 
-def probe(make: Callable[..., str], *values: object, lax: str = "", **named: object) -> Probe:
+def probe(
+    make: Callable[..., str], *values: object, beyond_level: bool = False, **named: object
+) -> Probe:
     words = [*map(str, values), *(f"{key}={value}" for key, value in named.items())]
-    return Probe(f"{make.__name__}({', '.join(words)})", make(*values, **named), tuple(lax.split()))
+    return Probe(f"{make.__name__}({', '.join(words)})", make(*values, **named), beyond_level)
 
 
 def convolutions() -> Iterator[Probe]:
     for op in ["conv2d", "depthwise_conv2d", "transpose_conv2d", "conv3d"]:
         flat = [1] if op == "conv3d" else []
-        for kernel in [(64, 64), (65, 1), (1, 4096), (1, 4097), (1, 8193)]:
+        for kernel in [(64, 64), (65, 1), (1, 4096), (1, 4097), (1, 8192)]:
             yield probe(conv, op, (*flat, *kernel))
+        yield probe(conv, op, (*flat, 1, 8193), beyond_level=True)
         square = (*flat, 3, 3)
         yield probe(conv, op, square, weights="i4")
         yield probe(conv, op, square, (*flat, 4, 4), pad=0 if flat else 1)
         for dtype in ["i8", "i16"]:
+            yield probe(conv, op, square, dtype=dtype)
             yield probe(conv, op, square, dtype=dtype, rescaled=False)
+        yield probe(conv, op, square, (*flat, 4, 4))
         for dynamic in ["weights", "bias"]:
             yield probe(conv, op, square, dynamic=dynamic)
         if op != "transpose_conv2d":
             yield probe(conv, op, square, dilation=3)
             yield probe(conv, op, square, (*flat, 4, 4), dilation=2)
-        yield probe(conv, op, (*flat, 1, 1), size=(*flat, 1, 1), channels=65537)
+        for count in [65536, 65537]:
+            yield probe(conv, op, (*flat, 1, 1), size=(*flat, 1, 1), channels=count)
+            if op != "depthwise_conv2d":
+                yield probe(conv, op, (*flat, 1, 1), size=(*flat, 1, 1), filters=count)
         yield probe(conv, op, (*flat, 1, 1), size=(*flat, 65537, 1))
     yield probe(conv, kernel=(2, 1), size=(1, 1), channels=32768, weight=127)
     yield probe(conv, kernel=(2, 1), size=(1, 1), channels=32769, weight=127)
     for bias in [2**39 - 1, 2**39]:
         yield probe(conv, dtype="i16", bias=bias)
-    yield probe(conv, "conv3d", (3, 3, 3))
+    for value in [0, 1]:
+        yield probe(conv, stride=(4, 4), pad_first=value)
+    for dynamic in ["", "weights"]:
+        yield probe(conv, "conv3d", (3, 3, 3), dynamic=dynamic)
     yield probe(conv, "conv3d", (2, 1, 1))
     for dtype in ["i8", "i16"]:
         yield probe(conv, "conv3d", (1, 3, 3), (2, 1, 1), dtype=dtype)
@@ -279,7 +301,6 @@ def pools() -> Iterator[Probe]:
         for pad in [0, 1]:
             yield probe(pool, op, (4, 4), (4, 4), pad=pad)
         yield probe(pool, op, (2, 2), n=2)
-        yield probe(pool, op, (2, 1), size=(65537, 1))
 
 
 def resizes() -> Iterator[Probe]:
@@ -297,7 +318,7 @@ def resizes() -> Iterator[Probe]:
         yield probe(resize, mode, (4, 2, -1, 1), n=2)
         yield probe(resize, mode, (4, 2, -1, 1), dtype="i16")
         yield probe(resize, mode, (3, 1, 0, 2), size=1)
-        yield probe(resize, mode, (257, 1, 0, 0), size=2)
+        yield probe(resize, mode, (257, 1, 0, 0), size=2, beyond_level=True)
     yield probe(resize, "BILINEAR", (4, 2, -1, 1), off=1)
 
 
@@ -332,7 +353,7 @@ def movement() -> Iterator[Probe]:
     for size in [16384, 16385]:
         yield probe(transpose, (1, 2, 2, size), (0, 2, 1, 3), "i32")
     for parts in [64, 65]:
-        yield probe(along, "concat", (2, 4), 1, "i8", parts)
+        yield probe(along, "concat", (2, 4), 1, "i8", parts, beyond_level=parts > 64)
 
 
 def arithmetic() -> Iterator[Probe]:
@@ -361,3 +382,37 @@ def arithmetic() -> Iterator[Probe]:
 
 def probes() -> list[Probe]:
     return [*convolutions(), *pools(), *resizes(), *reductions(), *movement(), *arithmetic()]
+
+
+def random_shape(dice: random.Random) -> list[int]:
+    """Often with an axis, or a product of some, above 65536."""
+    while True:
+        shape = dice.choices([1, 1, 2, 3, 20, 300, 300, 70000], k=dice.randint(1, 5))
+        if math.prod(shape) < 600_000:
+            return shape
+
+
+def random_probe(dice: random.Random) -> Probe:
+    shape, dtype = random_shape(dice), dice.choice(["i8", "i8", "i16"])
+    kernel, stride = dice.choices([1, 2, 3, 9], k=2), dice.choices([1, 1, 2, 2, 3, 4, 6], k=2)
+    pad, n = dice.choice([0, int(min(kernel) > 2)]), dice.choice([1, 1, 2])
+    match dice.choice(["conv", "conv", "pool", "transpose", "along"]):
+        case "conv":
+            op = dice.choice(["conv2d", "depthwise_conv2d", "transpose_conv2d", "conv3d"])
+            dilation = 1 if op == "transpose_conv2d" else dice.choice([1, 1, 2, 3, 4])
+            if op == "conv3d":
+                kernel, stride = [1, *kernel], [dice.choice([1, 2]), *stride]
+            return probe(conv, op, kernel, stride, pad=pad, dilation=dilation, dtype=dtype, n=n)
+        case "pool":
+            op = dice.choice(["avg_pool2d", "max_pool2d"])
+            return probe(pool, op, kernel, stride, pad=pad, n=n)
+        case "transpose":
+            order = dice.sample(range(len(shape)), len(shape))
+            return probe(transpose, shape, order, dice.choice([dtype, "i32"]))
+    op = dice.choice(["reduce_sum", "reduce_max", "reverse", "argmax", "concat"])
+    dtype = "i32" if op == "reduce_sum" else dtype
+    return probe(along, op, shape, dice.randrange(len(shape)), dtype, 2 if op == "concat" else 1)
+
+
+def random_probes(count: int) -> list[Probe]:
+    return [random_probe(random.Random(seed)) for seed in range(count)]

@@ -5,6 +5,7 @@ converter judges vgf. Vela must put every operator of a model that it takes on t
 """
 
 import argparse
+import functools
 import hashlib
 import importlib.metadata
 import json
@@ -17,12 +18,11 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from ethosu.vela import vela
 
-from scripts.arm_probes import Probe, probes
+from scripts.arm_probes import Probe, probes, random_probes
 
 SUFFIXES = {".pt2", ".tflite", ".onnx", ".tosa"}
 SECONDS = 600
@@ -55,18 +55,18 @@ def complaint(status: int | None, said: str) -> str:
     return errors[-1].strip()[:200] if errors else f"exit status {status}"
 
 
-def ask_reference_model(file: Path, scratch: Path) -> str:
+def ask_reference_model(flags: list[str], file: Path, scratch: Path) -> str:
     ends: dict[str, list[str]] = {
         key: [] for key in ["ifm_name", "ifm_file", "ofm_name", "ofm_file"]
     }
     description = scratch / "desc.json"
     description.write_text(json.dumps({"tosa_file": os.path.relpath(file, scratch), **ends}))
-    options = ["--validate_only=1", "--tosa_level=EIGHTK", f"--test_desc={description}"]
-    return complaint(*run("tosa_reference_model", *options))
+    return complaint(*run("tosa_reference_model", *flags, f"--test_desc={description}"))
 
 
-def ask_converter(file: Path, scratch: Path) -> str:
-    return complaint(*run("model-converter", "--input", file, "--output", scratch / "model.vgf"))
+def ask_converter(flags: list[str], file: Path, scratch: Path) -> str:
+    files = ["--input", file, "--output", scratch / "model.vgf"]
+    return complaint(*run("model-converter", *flags, *files))
 
 
 def compile_with_vela(arguments: list[str], log: Path) -> None:
@@ -76,9 +76,9 @@ def compile_with_vela(arguments: list[str], log: Path) -> None:
     sys.exit(vela.main(arguments))
 
 
-def ask_vela(accelerator: str, file: Path, scratch: Path) -> str:
+def ask_vela(flags: list[str], file: Path, scratch: Path) -> str:
     """In a fork, since Vela takes longer to start than to compile a layer, and may crash."""
-    arguments = [f"--accelerator-config={accelerator}", f"--output-dir={scratch}", str(file)]
+    arguments = [*flags, f"--output-dir={scratch}", str(file)]
     log = scratch / "vela.log"
     child = multiprocessing.get_context("fork").Process(
         target=compile_with_vela, args=(arguments, log)
@@ -97,25 +97,37 @@ def ask_vela(accelerator: str, file: Path, scratch: Path) -> str:
 @dataclass(frozen=True)
 class Tool:
     package: str
-    ask: Callable[[Path, Path], str]
+    ask: Callable[[list[str], Path, Path], str]
+    flags: list[str]
+
+
+def vela_for(accelerator: str, system: str) -> Tool:
+    """With one shared SRAM, whose size Vela does not limit: `armq check` knows no board."""
+    memory = ["--config=Arm/vela.ini", f"--system-config={system}", "--memory-mode=Shared_Sram"]
+    return Tool("ethos-u-vela", ask_vela, [f"--accelerator-config={accelerator}", *memory])
 
 
 TOOLS = {
-    "tosa": Tool("tosa-tools", ask_reference_model),
-    "u55": Tool("ethos-u-vela", partial(ask_vela, "ethos-u55-128")),
-    "u85": Tool("ethos-u-vela", partial(ask_vela, "ethos-u85-256")),
-    "vgf": Tool("ai-ml-sdk-model-converter", ask_converter),
+    "tosa": Tool("tosa-tools", ask_reference_model, ["--validate_only=1", "--tosa_level=EIGHTK"]),
+    "u55": vela_for("ethos-u55-128", "Ethos_U55_High_End_Embedded"),
+    "u85": vela_for("ethos-u85-256", "Ethos_U85_SYS_DRAM_Mid"),
+    "vgf": Tool("ai-ml-sdk-model-converter", ask_converter, []),
 }
+
+
+@functools.cache
+def version_of(package: str) -> str:
+    return importlib.metadata.version(package)
 
 
 def tool_complaint(target: str, file: Path, cache: Path) -> str:
     """Why the target's tool refuses the file, or nothing. The answer is kept in `cache`."""
     tool = TOOLS[target]
-    digest = hashlib.sha256(file.read_bytes()).hexdigest()
-    kept = cache / f"{target}-{importlib.metadata.version(tool.package)}-{digest}.txt"
+    question = " ".join([version_of(tool.package), *tool.flags]).encode() + file.read_bytes()
+    kept = cache / f"{target}-{hashlib.sha256(question).hexdigest()}.txt"
     if not kept.exists():
         with tempfile.TemporaryDirectory() as scratch:
-            kept.write_text(tool.ask(file, Path(scratch)))
+            kept.write_text(tool.ask(tool.flags, file, Path(scratch)))
     return kept.read_text()
 
 
@@ -149,8 +161,8 @@ class Case:
             return "refused" if ours else "taken"
         if theirs:
             raise Failure(f"armq takes it, but the tool says: {theirs}")
-        if isinstance(self.source, Probe) and target in self.source.unenforced:
-            return "refused by the tool's manual only"
+        if isinstance(self.source, Probe) and self.source.beyond_level and target != "tosa":
+            return "refused for level 8K, which the tool does not check"
         raise Failure(f"the tool takes it, but armq says: {ours}")
 
 
@@ -182,7 +194,8 @@ def is_valid(model: Path) -> bool:
 
 
 def find_cases(options: argparse.Namespace) -> list[Case]:
-    cases = [Case(probe.name, probe) for probe in probes()] if options.probes else []
+    layers = [*(probes() if options.probes else []), *random_probes(options.random)]
+    cases = [Case(probe.name, probe) for probe in layers]
     for path in options.models:
         found = sorted(file for file in path.rglob("*") if file.suffix in SUFFIXES)
         models = found if path.is_dir() else [path]
@@ -195,11 +208,12 @@ def main() -> int:
     parser.add_argument("armq", type=Path, help="the command")
     parser.add_argument("models", type=Path, nargs="*", help="model files, or folders with some")
     parser.add_argument("--probes", action="store_true", help="layers on both sides of each limit")
+    parser.add_argument("--random", type=int, default=0, metavar="N", help="seeded random layers")
     parser.add_argument("--only", default="", metavar="REGEX", help="the cases to take, by name")
     parser.add_argument("--targets", nargs="+", choices=TOOLS, default=list(TOOLS))
     parser.add_argument("--cache", type=Path, default=Path("build/arm-tools"), help="for verdicts")
     parser.add_argument("--verbose", action="store_true", help="print every outcome")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     cases = find_cases(options)
     if not cases:
         parser.error("there is nothing to try")

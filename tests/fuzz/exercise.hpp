@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "armq/passes/targets.hpp"
 #include "cli/formats.hpp"
 #include "cli/model.hpp"
 #include "cli/planning.hpp"
@@ -64,7 +65,7 @@ inline void plan_and_run(Graph graph, Isa isa) {
 /// armq must be able to read whatever it writes.
 inline void write_and_read(cli::Model model) {
   if (!cli::spell_in_tosa(model)) return;
-  require(cli::refusals(model, "u55"), "checking a target");
+  for (const Target* target : {&targets::u55, &targets::u85}) check(model.graph, *target);
   if (const auto file = cli::formats::write_tosa(model.graph))
     require(cli::formats::read_tosa(*file), "reading an export");
 }

@@ -7,6 +7,7 @@
 #include "armq/passes/expand_float_functions.hpp"
 #include "armq/passes/expand_float_layers.hpp"
 #include "armq/passes/export/detach_ends.hpp"
+#include "armq/passes/export/prefer_npu_forms.hpp"
 #include "armq/passes/export/spell_quantization.hpp"
 #include "armq/passes/export/split_groups.hpp"
 #include "armq/passes/export/split_movement.hpp"
@@ -76,6 +77,7 @@ inline constexpr auto lower_fused = lower | FuseRescales{} | tidy;
 /// From a lowered graph to pure TOSA, with the first quantize and the last dequantize left outside.
 inline constexpr auto to_tosa = DetachEnds{} | SpellQuantization{} | SplitPools{} |
                                 SpreadTransposedConvs{} | SplitGroups{} | TrimStrideRemainders{} |
-                                SplitMovement{} | UseTosaWindows{} | tidy | CheckTosa{};
+                                SplitMovement{} | UseTosaWindows{} | tidy | PreferNpuForms{} |
+                                CheckTosa{};
 
 }  // namespace armq

@@ -1,51 +1,36 @@
 #pragma once
 
-#include <bit>
 #include <string_view>
-#include <vector>
 
-#include "armq/graph/validate.hpp"
+#include "armq/passes/targets/check.hpp"
+#include "armq/passes/targets/ethos_u.hpp"
 
 namespace armq {
+namespace targets {
 
-/// What a consumer of TOSA takes.
-struct Target {
-  std::string_view name;
-  unsigned features = 0;
-};
+/// Both profiles, with every extension that armq knows.
+inline constexpr Target tosa{"tosa", "TOSA 1.0 at level 8K", ~0U};
 
-namespace detail {
+/// One profile, with the extensions that go with it.
+inline constexpr Target tosa_int{"tosa-int", "TOSA's integer profile",
+                                 ~unsigned{TosaFeature::floating}};
+inline constexpr Target tosa_fp{
+    "tosa-fp", "TOSA's float profile",
+    TosaFeature::floating | TosaFeature::control_flow | TosaFeature::variable};
 
-inline constexpr unsigned ethos_features =
-    TosaFeature::integer | TosaFeature::int16 | TosaFeature::int4 | TosaFeature::double_round;
+/// What the model converter of Arm's ML SDK for Vulkan turns into a VGF file.
+inline constexpr Target vgf{"vgf", "VGF",
+                            ~unsigned{TosaFeature::control_flow | TosaFeature::variable}};
 
-inline constexpr Target targets[] = {
-    {"tosa", ~0U},
-    {"u55", ethos_features},
-    {"u85", ethos_features | TosaFeature::control_flow},
-    {"vgf", TosaFeature::integer | TosaFeature::floating | TosaFeature::int16 | TosaFeature::int4},
-};
+inline constexpr const Target* all[] = {&tosa, &tosa_int, &tosa_fp, &u55, &u85, &vgf};
 
-}  // namespace detail
+}  // namespace targets
 
-/// One of `tosa`, `u55`, `u85` and `vgf`; null for any other name.
+/// The one of `targets::all` that has this name, or null.
 constexpr const Target* find_target(std::string_view name) {
-  for (const Target& target : detail::targets)
-    if (target.name == name) return &target;
+  for (const Target* target : targets::all)
+    if (target->name == name) return target;
   return nullptr;
-}
-
-/// An error for each layer of a TOSA graph that the target refuses.
-constexpr std::vector<Error> check(const Graph& graph, const Target& target) {
-  std::vector<Error> refusals;
-  for (const NodeId node : graph.nodes()) {
-    const unsigned lacking = detail::tosa_features(graph, node).value_or(0) & ~target.features;
-    if (lacking == 0) continue;
-    const std::string_view feature = detail::TosaFeature::names[std::countr_zero(lacking)];
-    refusals.push_back(
-        detail::at_node(graph, node, Error(Errc::unsupported, target.name, " lacks ", feature)));
-  }
-  return refusals;
 }
 
 }  // namespace armq

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "armq/passes/support/qdq.hpp"
 
 namespace armq {
@@ -30,8 +32,23 @@ struct DetachEnds {
     graph.erase(reader);
   }
 
+  /// Such as a shape that the model returns. One that int32 cannot hold stays, and is refused.
+  static constexpr void narrow_constant(Graph& graph, Index position) {
+    const ValueId output = graph.input(graph.yield(), position);
+    const Tensor& wide = graph.constant(output);
+    Tensor narrow(DType::int32, wide.shape());
+    for (Index i = 0; i < wide.size(); ++i) {
+      narrow.set(i, wide.integer(i));
+      if (narrow.integer(i) != wide.integer(i)) return;
+    }
+    graph.set_input(graph.yield(), position,
+                    graph.add_constant(std::move(narrow), graph.name_id(output)));
+  }
+
   static constexpr void detach_output(Graph& graph, Index position) {
     const ValueId output = graph.input(graph.yield(), position);
+    if (graph.dtype(output) == DType::int64 && graph.is_constant(output))
+      return narrow_constant(graph, position);
     const NodeId writer = graph.producer(output);
     if (graph.op(writer) != (graph.dtype(output) == DType::int64 ? Op::cast : Op::dequantize))
       return;

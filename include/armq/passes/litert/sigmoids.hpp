@@ -40,7 +40,7 @@ struct LowerSigmoids {
     const ValueId positions = index.to_int16(7);
     const auto [heights, rises] = tables(is_tanh);
     const Word height = look_up(b, positions, heights) << (bits - 7);
-    const Word rise = look_up(b, positions, rises) >> 7;
+    const Word rise = look_up(b, positions, rises).halved(7);
     const Word magnitude = (height + rise * fraction).halved(is_tanh ? 8 : 10);
     return (magnitude * x.at_least(-1).at_most(1) + (is_tanh ? 0 : 16384)).as_output(node, 0x1p15);
   }

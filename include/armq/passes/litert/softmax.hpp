@@ -57,7 +57,7 @@ struct LowerSoftmax {
     }
     const ValueId positions = differences(b, node, 127).to_int16(8);
     const Word upper = look_up(b, positions, std::move(high)) << 9;
-    return upper + (look_up(b, positions, std::move(low)) >> 7) + 0x8000;
+    return upper + look_up(b, positions, std::move(low)).halved(7) + 0x8000;
   }
 
   /// 1 / x in Q31 for x from 1 to 2 in Q30, by three of Newton's steps.
