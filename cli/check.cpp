@@ -7,7 +7,7 @@ namespace armq::cli {
 
 Result<Exit> check(const Options& options, const Console& console) {
   Session session(options, console);
-  ARMQ_LET(verdict, judge(session, options.target));
+  ARMQ_LET(verdict, verdict_of(session, options.target));
   for (const std::string& line : verdict.refusals) console.out << printable(line) << '\n';
   for (const std::string& line : verdict.warnings)
     console.out << "warning: " << printable(line) << '\n';

@@ -9,7 +9,7 @@ namespace armq::cli {
 
 Result<Exit> lower(const Options& options, const Console& console) {
   Session session(options, console);
-  ARMQ_LET(verdict, judge(session, options.target));
+  ARMQ_LET(verdict, verdict_of(session, options.target));
   if (!verdict.refusals.empty()) {
     Text reasons;
     for (const std::string& line : verdict.refusals)

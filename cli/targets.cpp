@@ -33,7 +33,7 @@ Error no_such_target(std::string_view name) {
 
 }  // namespace
 
-Result<Verdict> judge(Session& session, std::string_view target_name) {
+Result<Verdict> verdict_of(Session& session, std::string_view target_name) {
   const Target* target = find_target(target_name);
   if (target == nullptr) return no_such_target(target_name);
   ARMQ_LET(model, session.read());

@@ -17,6 +17,6 @@ struct Verdict {
 };
 
 /// Reads the session's model, lowers it, and holds it against the target of that name.
-Result<Verdict> judge(Session& session, std::string_view target);
+Result<Verdict> verdict_of(Session& session, std::string_view target);
 
 }  // namespace armq::cli

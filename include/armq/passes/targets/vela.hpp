@@ -160,45 +160,53 @@ constexpr bool reverses_channels(const Graph& graph, NodeId node) {
          images(graph, node) == 1;
 }
 
-/// The longest axis among the three-dimensional transposes with which Vela swaps two axes.
-constexpr std::int64_t swapped_length(const Shape& shape, Index first, Index second) {
+/// The largest sizes among the three-dimensional transposes into which Vela cuts one of any rank.
+struct Transposed {
+  std::int64_t axis = 0;
+  std::int64_t row = 0;  ///< Of those that leave their last axis in place.
+};
+
+/// Two axes are moved to the ends, swapped there and moved back, unless one step does it.
+constexpr Transposed swap_axes(const Shape& shape, Index first, Index second) {
   const Index rank = shape.size();
   const std::int64_t longer = std::max(shape[first], shape[second]);
-  if (first >= rank - 3 && element_count(shape, 0, rank - 3) == 1)
-    return *std::ranges::max_element(shape);
   const Shape others = shape.with(first, 1).with(second, 1);
-  std::int64_t length = std::max<std::int64_t>(longer, element_count(others));
-  if (second == 1 || first == rank - 2) return length;
-  if (first != 0) length = std::max(length, longer * element_count(others, first, rank));
-  if (second != rank - 1) length = std::max(length, longer * element_count(others, 0, second));
-  return length;
+  const std::int64_t rest = element_count(others);
+  if (first == rank - 2) return {std::max(longer, rest), 0};
+  if (second == 1 || (first >= rank - 3 && element_count(shape, 0, rank - 3) == 1))
+    return {std::max(longer, rest), rest};
+  const std::int64_t inner = first == 0 ? 0 : longer * element_count(others, first, rank);
+  const std::int64_t outer = second == rank - 1 ? 0 : longer * element_count(others, 0, second);
+  return {std::max({longer, rest, inner, outer}), std::max(rest, inner)};
 }
 
-/// The same for a TRANSPOSE, whose axes Vela puts in place one by one.
-constexpr std::int64_t transposed_length(const Graph& graph, NodeId node) {
+/// Vela puts the axes in place one by one, unless only axes of 1 move.
+constexpr Transposed transposed(const Graph& graph, NodeId node) {
   Shape shape = graph.shape(graph.input(node));
   const Shape wanted = graph.get<attr::Axes>(node).axes;
   Shape moved;
   for (const Index axis : wanted)
     if (shape[axis] != 1) moved.push_back(axis);
-  if (std::ranges::is_sorted(moved)) return 0;
+  if (std::ranges::is_sorted(moved)) return {};
   Shape order = identity_permutation(shape.size());
-  std::int64_t length = 0;
+  Transposed most;
   for (Index axis = 0; axis < shape.size(); ++axis) {
     const Index found = std::ranges::find(order, wanted[axis]) - order.begin();
     if (found == axis) continue;
-    length = std::max(length, swapped_length(shape, axis, found));
+    const Transposed step = swap_axes(shape, axis, found);
+    most = {std::max(most.axis, step.axis), std::max(most.row, step.row)};
     std::swap(order[axis], order[found]);
     std::swap(shape[axis], shape[found]);
   }
-  return length;
+  return most;
 }
 
-/// The last axis of a TRANSPOSE of int32 that leaves it in place.
+constexpr std::int64_t transposed_length(const Graph& graph, NodeId node) {
+  return transposed(graph, node).axis;
+}
+
 constexpr std::int64_t transposed_words(const Graph& graph, NodeId node) {
-  const Type type = graph.type(graph.input(node));
-  if (type.dtype != DType::int32 || transposed_length(graph, node) == 0) return 0;
-  return graph.get<attr::Axes>(node).axes.back() == type.shape.size() - 1 ? type.shape.back() : 0;
+  return graph.dtype(graph.input(node)) == DType::int32 ? transposed(graph, node).row : 0;
 }
 
 /// A sum along any axis but the last goes through a transpose of the axes before, it, and the rest.
