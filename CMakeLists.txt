@@ -27,6 +27,7 @@ include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/InstructionSets.cmake)
+include(cmake/armqAddModel.cmake)
 
 add_library(armq INTERFACE)
 add_library(armq::armq ALIAS armq)

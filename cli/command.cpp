@@ -28,6 +28,7 @@ class CommandLine {
     add_check(with_model("check", "Name each layer that a target refuses", check));
     add_bench(with_model("bench", "Time whole runs on random input", bench));
     add_diff(with_model("diff", "Find where two results part, layer by layer", diff));
+    add_emit(with_model("emit", "Write a model as a C++ header for firmware", emit));
     add("isas", "List the instruction sets that this machine runs, the fastest last", isas);
   }
 
@@ -92,12 +93,16 @@ class CommandLine {
   }
 
   void add_planning(CLI::App& app) {
-    PlanOptions& plan = options_.plan;
-    constexpr std::int64_t most = std::int64_t{1} << 60;
     app.add_option("--isa", options_.isa, "The instruction set; by default the fastest here")
         ->type_name("NAME");
-    add_number<Index>(app, "--threads", plan.threads, "Threads for large layers", 1,
+    add_number<Index>(app, "--threads", options_.plan.threads, "Threads for large layers", 1,
                       detail::max_threads);
+    add_limits(app);
+  }
+
+  void add_limits(CLI::App& app) {
+    PlanOptions& plan = options_.plan;
+    constexpr std::int64_t most = std::int64_t{1} << 60;
     add_number<std::int64_t>(app, "--max-arena", plan.max_arena_bytes,
                              "The limit on a run's memory, such as 4GiB", 1, most)
         ->transform(CLI::AsSizeValue(true).description(""))
@@ -169,6 +174,15 @@ class CommandLine {
         ->type_name("AXES")
         ->group("Arrays");
     add_planning(app);
+  }
+
+  void add_emit(CLI::App& app) {
+    app.add_option("-o,--out", options_.out, "The .hpp file")->required()->type_name("FILE");
+    app.add_option("--isa", options_.isa, "portable, the default, or helium")->type_name("NAME");
+    app.add_option("--name", options_.name, "The model's namespace; by default the file's name")
+        ->type_name("NAME");
+    add_batch(app);
+    add_limits(app);
   }
 
   CLI::App app_{"Lowers quantized networks to TOSA, and runs them.", "armq"};

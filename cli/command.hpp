@@ -26,6 +26,7 @@ struct Options {
   bool layers = false;
   bool json = false;
   PlanOptions plan;
+  std::string name;  ///< Of an emitted model's namespace. Empty: that of its file.
 
   // Of `diff`.
   std::string against, html, layout;
@@ -50,6 +51,7 @@ Result<Exit> inspect(const Options& options, const Console& console);
 Result<Exit> check(const Options& options, const Console& console);
 Result<Exit> bench(const Options& options, const Console& console);
 Result<Exit> diff(const Options& options, const Console& console);
+Result<Exit> emit(const Options& options, const Console& console);
 Result<Exit> isas(const Options& options, const Console& console);
 
 /// The whole command. `arguments` are those after the program's name.

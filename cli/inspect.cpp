@@ -142,11 +142,13 @@ void print_findings(const Findings& found, std::ostream& out) {
 
 Result<Exit> inspect(const Options& options, const Console& console) {
   Session session(options, console);
-  ARMQ_LET(isa, find_isa(options.isa));
+  const std::optional<Isa> firmware = firmware_isa(options.isa);
+  ARMQ_LET(isa, firmware ? Result<Isa>(*firmware) : find_isa(options.isa));
   ARMQ_LET(model, session.read());
   ARMQ_TRY(session.lower(model));
   Graph planned = model.graph;
-  ARMQ_LET(program, session.named(outline_plan(planned, isa, options.plan)));
+  const auto outline = firmware ? outline_firmware : outline_plan;
+  ARMQ_LET(program, session.named(outline(planned, isa, options.plan)));
   ARMQ_TRY(session.spell_in_tosa(model));
 
   const Findings found{model, planned, program, isa};

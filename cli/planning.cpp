@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "armq/firmware/plan.hpp"
 #include "armq/runtime/dispatch.hpp"
 #include "cli/text.hpp"
 
@@ -28,6 +29,8 @@ Result<Isa> find_isa(std::string_view name) {
   if (name.empty()) return best_isa();
   const std::optional<Isa> isa = detail::isa_named(name);
   if (isa && detail::has_kernels(*isa)) return *isa;
+  if (isa && detail::compact::has_kernels(*isa))
+    return Error(Errc::unsupported, name, " is for firmware, so only emit and inspect take it");
   return Error(Errc::unsupported, "armq has no kernels for an instruction set '", name,
                "'; this machine runs ", listed(machine_isas()));
 }
@@ -45,6 +48,16 @@ Result<Plan> plan_model(Graph graph, Isa isa, const PlanOptions& options) {
 
 Result<detail::runtime::Program> outline_plan(Graph& graph, Isa isa, const PlanOptions& options) {
   return detail::runtime::make_program(graph, isa, options);
+}
+
+std::optional<Isa> firmware_isa(std::string_view name) {
+  const std::optional<Isa> isa = detail::isa_named(name);
+  return isa && detail::compact::has_kernels(*isa) ? isa : std::nullopt;
+}
+
+Result<detail::runtime::Program> outline_firmware(Graph& graph, Isa isa,
+                                                  const PlanOptions& options) {
+  return detail::firmware::plan(graph, isa, options);
 }
 
 }  // namespace armq::cli

@@ -2,6 +2,7 @@
 
 // The planner, compiled once.
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -22,5 +23,12 @@ Result<Plan> plan_model(Graph graph, Isa isa, const PlanOptions& options);
 
 /// All of a plan but its constants, so also for other processors. It edits the graph.
 Result<detail::runtime::Program> outline_plan(Graph& graph, Isa isa, const PlanOptions& options);
+
+/// The same for firmware.
+Result<detail::runtime::Program> outline_firmware(Graph& graph, Isa isa,
+                                                  const PlanOptions& options);
+
+/// The instruction set of this name, if firmware can be planned for it.
+std::optional<Isa> firmware_isa(std::string_view name);
 
 }  // namespace armq::cli

@@ -31,6 +31,7 @@ configure_package_config_file(cmake/armqConfig.cmake.in armqConfig.cmake
                               INSTALL_DESTINATION ${package_dir} PATH_VARS bundled_dir)
 write_basic_package_version_file(armqConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/armqConfig.cmake ${PROJECT_BINARY_DIR}/armqConfigVersion.cmake
+              cmake/armqAddModel.cmake
         DESTINATION ${package_dir})
 
 # Relative to the file itself, so that `cmake --install --prefix` and moving the tree both work.

@@ -8,6 +8,8 @@ build_packages=(g++ cmake ninja-build ccache libxsimd-dev libboost-dev libflatbu
   nlohmann-json3-dev libprotozero-dev libcli11-dev)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev)
 clang_packages=(clang-16 libclang-rt-16-dev)
+cortex_m_packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev
+  qemu-system-arm)
 
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
 export CMAKE_BUILD_PARALLEL_LEVEL=$jobs CTEST_PARALLEL_LEVEL=$jobs
@@ -51,6 +53,12 @@ need_python() {
     touch "$venv/complete"
   fi
   PATH=$venv/bin:$PATH
+}
+
+# Exports ARMQ_COMMAND. Unless it is set already, that is build/armq, brought up to date.
+need_command() {
+  [[ ${ARMQ_COMMAND:-} ]] || quietly scripts/build
+  export ARMQ_COMMAND=${ARMQ_COMMAND:-$PWD/build/armq}
 }
 
 # Runs a command, and shows its output only if it fails.

@@ -98,7 +98,8 @@ constexpr Graph loop_to_limit(DType dtype = DType::int8, bool captures = true) {
     const ValueId x = m.stored(in, given[0], 0.101, -128);
     const ValueId step = m.stored(in, given[2], 0.0071, -128);
     const ValueId sum = m.stored(in, in.op(Op::add, {x, step}), 0.103, -128);
-    return captures ? Values{sum} : Values{sum, m.stored(in, given[1], 0.39, -128), step};
+    if (captures) return Values{sum};
+    return Values{sum, m.stored(in, given[1], 0.39, -128), step};
   });
   return m.finish({m.stored(m.b.while_loop(operands, condition, body)[0], 0.107, -128)});
 }

@@ -11,6 +11,21 @@ struct LiftWindows {
   using needs = Facts<fact::ChannelsLast>;
   using gives = Facts<fact::WindowsHaveHeight>;
 
+ private:
+  // Clang 16 needs a constexpr template defined above its first use.
+  template <class Attributes>
+  static constexpr ValueId lift(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    auto attributes = graph.get<Attributes>(node);
+    attributes.window.insert(0, {});
+    Values inputs = graph.inputs(node);
+    inputs[0] = with_height(b, inputs[0]);
+    if (inputs.size() > 1) inputs[1] = with_height(b, inputs[1]);
+    return b.reshape(detail::rebuild(b, node, inputs, graph.op(node), attributes),
+                     graph.shape(graph.output(node)));
+  }
+
+ public:
   constexpr Status operator()(Graph& graph) const {
     return rewrite(graph,
                    detail::any_of(graph, Op::conv, Op::conv_transpose, Op::avg_pool, Op::max_pool),
@@ -26,18 +41,6 @@ struct LiftWindows {
     Shape shape = b.graph().shape(value);
     shape.insert(1, 1);
     return detail::folded(b, b.reshape(value, shape));
-  }
-
-  template <class Attributes>
-  static constexpr ValueId lift(Builder& b, NodeId node) {
-    const Graph& graph = b.graph();
-    auto attributes = graph.get<Attributes>(node);
-    attributes.window.insert(0, {});
-    Values inputs = graph.inputs(node);
-    inputs[0] = with_height(b, inputs[0]);
-    if (inputs.size() > 1) inputs[1] = with_height(b, inputs[1]);
-    return b.reshape(detail::rebuild(b, node, inputs, graph.op(node), attributes),
-                     graph.shape(graph.output(node)));
   }
 };
 

@@ -18,6 +18,22 @@ struct ToChannelsLast {
   using needs = Facts<fact::QuantizationFolded>;
   using gives = Facts<fact::ChannelsLast>;
 
+ private:
+  // Clang 16 needs a constexpr template defined above its first use.
+  template <class Attributes>
+  static constexpr ValueId wrap(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    auto attributes = graph.get<Attributes>(node);
+    if (!std::exchange(attributes.channels_first, false)) return ValueId::none;
+    Values inputs = graph.inputs(node);
+    const Shape to_last = detail::channels_to_last(graph.rank(inputs[0]));
+    inputs[0] = b.transpose(inputs[0], to_last);
+    if (inputs.size() > 1) inputs[1] = permute_weights(b, node);
+    return b.transpose(detail::rebuild(b, node, inputs, graph.op(node), attributes),
+                       detail::inverse(to_last));
+  }
+
+ public:
   constexpr Status operator()(Graph& graph) const {
     ARMQ_TRY(MergeMovement{}(graph));  // A reshape and its inverse would hold the layout up.
     const auto has_layout = detail::any_of(graph, Op::conv, Op::conv_transpose, Op::avg_pool,
@@ -60,19 +76,6 @@ struct ToChannelsLast {
       zero_points.push_back(channel.zero_point);
     }
     return graph.by_channel(codes, 0, scales, zero_points);
-  }
-
-  template <class Attributes>
-  static constexpr ValueId wrap(Builder& b, NodeId node) {
-    const Graph& graph = b.graph();
-    auto attributes = graph.get<Attributes>(node);
-    if (!std::exchange(attributes.channels_first, false)) return ValueId::none;
-    Values inputs = graph.inputs(node);
-    const Shape to_last = detail::channels_to_last(graph.rank(inputs[0]));
-    inputs[0] = b.transpose(inputs[0], to_last);
-    if (inputs.size() > 1) inputs[1] = permute_weights(b, node);
-    return b.transpose(detail::rebuild(b, node, inputs, graph.op(node), attributes),
-                       detail::inverse(to_last));
   }
 };
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "armq/graph/ids.hpp"
-#include "armq/kernels/conv/plan.hpp"
 #include "armq/runtime/placement.hpp"
 #include "armq/runtime/program.hpp"
 
@@ -61,6 +60,15 @@ class Buffers {
     return true;
   }
 
+  /// Lets `output` run into `input` from `lead` bytes before it, if at `time` the one ends and the
+  /// other starts. Call it once all uses are known, for an output that overwrites nothing.
+  constexpr void overlap(Place input, Place output, Index lead, Index time) {
+    Buffer& later = buffers_[output.buffer];
+    if (is_constant(input) || buffers_[input.buffer].last != time || later.first != time) return;
+    later.follows = input.buffer;
+    later.lead = output.offset + lead;
+  }
+
   /// The buffers in use that hold a constant of the graph.
   constexpr std::vector<Place> used_sources() const {
     std::vector<Place> found;
@@ -70,13 +78,13 @@ class Buffers {
   }
 
   /// Gives every buffer in use its address.
-  constexpr void place() {
+  constexpr void place(Index alignment) {
     std::vector<Lifetime> lifetimes;
     IdMap<BufferId, std::size_t> lifetime_of;
     for (const BufferId id : used()) {
       Buffer& buffer = buffers_[id];
       if (buffer.constant) {
-        buffer.offset = round_up(constant_bytes_, kernel_alignment);
+        buffer.offset = round_up(constant_bytes_, alignment);
         constant_bytes_ = buffer.offset + buffer.bytes;
       } else if (buffer.host == BufferId::none) {
         lifetime_of[id] = lifetimes.size();
@@ -87,7 +95,13 @@ class Buffers {
         lifetimes[shared].last = std::max(lifetimes[shared].last, buffer.last);
       }
     }
-    const Placement placement = Placer(lifetimes, kernel_alignment).place();
+    for (const BufferId id : used()) {
+      if (buffers_[id].follows == BufferId::none) continue;
+      Lifetime& life = lifetimes[lifetime_of.get(id)];
+      life.follows = static_cast<Index>(lifetime_of.get(buffers_[id].follows));
+      life.lead = buffers_[id].lead;
+    }
+    const Placement placement = Placer(lifetimes, alignment).place();
     arena_bytes_ = placement.bytes;
     for (const BufferId id : used())
       if (!is_constant({id})) buffers_[id].offset = placement.offsets[lifetime_of.get(id)];
@@ -105,7 +119,9 @@ class Buffers {
     Index bytes = 0;
     bool constant = false;
     ValueId source{};
-    BufferId host{};  ///< An older buffer whose memory this one takes over.
+    BufferId host{};     ///< An older buffer whose memory this one takes over.
+    BufferId follows{};  ///< An older buffer that it may run into, from `lead` bytes before it.
+    Index lead = 0;
     Index first = PTRDIFF_MAX;
     Index last = -1;
     Index offset = 0;

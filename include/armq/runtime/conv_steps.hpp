@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "armq/kernels/compact/plan.hpp"
+#include "armq/kernels/compact/sweep.hpp"
 #include "armq/runtime/fusion.hpp"
 #include "armq/runtime/packing.hpp"
 #include "armq/runtime/phases.hpp"
@@ -74,23 +76,60 @@ class ConvSteps {
     factor_pairs_ = graph_->add_constant(std::move(pairs));
   }
 
-  /// The kernel may rely on the weights only if they are known now.
-  constexpr Result<ConvPlan> choose_kernel(const Packing& packing, ValueId weights) const {
+  /// The kernel may rely on the weights only if they are known now. They may end up in `room`.
+  constexpr ConvLayer known_layer(const Packing& packing, ValueId weights,
+                                  std::vector<std::byte>& room) const {
     ConvLayer layer = packing.layer;
     layer.stage.factors = factors_;
     layer.stage.table = table_;
     const std::byte* filter = schedule_->known_bytes(weights);
     const std::byte* bias = schedule_->known_bytes(bias_);
-    if (filter == nullptr || bias == nullptr) return plan_conv(layer, schedule_->isa());
+    if (filter == nullptr || bias == nullptr) return layer;
 
-    std::vector<std::byte> room(static_cast<std::size_t>(packing.scratch_bytes()), std::byte{});
+    room.assign(static_cast<std::size_t>(packing.scratch_bytes()), std::byte{});
     layer.weights = packing.filter.from(filter, packing.weight_width(), room.data());
     layer.bias = {bias, static_cast<std::size_t>(packing.bias_bytes)};
-    return plan_conv(layer, schedule_->isa());
+    return layer;
+  }
+
+  constexpr Status add_compact_layer(const Packing& packing, const ConvLayer& layer,
+                                     ValueId weights, Place output) {
+    ARMQ_LET(choice, compact::plan_conv(layer, schedule_->isa()));
+    compact::PackJob& job = choice.packing;
+    job.select(packing.filter.first, packing.filter.strides);
+    job.bias_by_channel = element_count(graph_->shape(bias_)) > 1;
+    const auto at = [&](ValueId value) { return schedule_->place(value); };
+    const Place packed = schedule_->reserve(job.bytes, {weights, bias_});
+    schedule_->add(
+        job,
+        {"pack", {at(weights), at(bias_), at(factor_pairs_), at(tail_.table)}, packed, job.bytes});
+
+    const std::int64_t macs = std::int64_t{element_count(layer.geometry.output())} *
+                              job.conv.sweep.taps() * job.conv.inputs;
+    Launch launch{.kernel = name_of(job.conv.form.algorithm),
+                  .inputs = {at(data_), packed},
+                  .output = output,
+                  .work = static_cast<Index>(macs / 32),
+                  .scratch_bytes = choice.scratch_bytes,
+                  .macs = macs,
+                  .input_type = layer.input_type,
+                  .lead = compact::lead_of(job.conv)};
+    add_addend(launch);
+    schedule_->add(job.conv, launch);
+    return schedule_->check_limits();
+  }
+
+  constexpr void add_addend(Launch& launch) const {
+    if (tail_.addend == ValueId::none) return;
+    launch.overwritable = 1U << launch.inputs.size();
+    launch.inputs.push_back(schedule_->place(tail_.addend));
   }
 
   constexpr Status add_layer(Packing packing, ValueId weights, Place output) {
-    ARMQ_LET(plan, choose_kernel(packing, weights));
+    std::vector<std::byte> room;
+    const ConvLayer layer = known_layer(packing, weights, room);
+    if (schedule_->is_compact()) return add_compact_layer(packing, layer, weights, output);
+    ARMQ_LET(plan, plan_conv(layer, schedule_->isa()));
     packing.plan = plan;
     const auto at = [&](ValueId value) { return schedule_->place(value); };
     const Place packed = schedule_->reserve(plan.packed_bytes, {weights, bias_});
@@ -109,10 +148,7 @@ class ConvSteps {
                   .scratch_bytes = plan.scratch_bytes,
                   .macs = plan.macs,
                   .input_type = packing.layer.input_type};
-    if (tail_.addend != ValueId::none) {
-      launch.overwritable = 1U << launch.inputs.size();
-      launch.inputs.push_back(at(tail_.addend));
-    }
+    add_addend(launch);
     schedule_->add(plan, launch);
     return schedule_->check_limits();
   }

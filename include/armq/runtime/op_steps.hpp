@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "armq/kernels/compact/sweep.hpp"
 #include "armq/runtime/chain.hpp"
 #include "armq/runtime/fusion.hpp"
 #include "armq/runtime/schedule.hpp"
@@ -114,7 +115,10 @@ class OpSteps {
       taps *= std::min(with.window[axis].size, from_[axis + 1]);
     // Channels are the lanes of vectors.
     const Index pixels = element_count(to_) / to_.back();
-    run(PoolJob::of(dtype_, from_, with.window, options), pixels * taps * ceil_div(to_.back(), 16));
+    const PoolJob job = PoolJob::of(dtype_, from_, with.window, options);
+    Launch call = launch(job.items(), pixels * taps * ceil_div(to_.back(), 16), group_->reads);
+    if (schedule_->is_compact()) call.lead = compact::lead_of(job);
+    schedule_->add(job, call);
   }
 
   constexpr void matmul() {

@@ -15,6 +15,9 @@ struct Lifetime {
   Index bytes = 0;
   Index first = 0;
   Index last = 0;
+  /// It may run into this lifetime, which ends as it begins, if it starts `lead` bytes earlier.
+  Index follows = -1;
+  Index lead = 0;
 };
 
 struct Placement {
@@ -22,28 +25,26 @@ struct Placement {
   Index bytes = 0;
 };
 
-/// Gives each lifetime an offset, so that no two overlap in both time and space. The largest goes
-/// first, each into the lowest gap that its contemporaries leave.
+/// Gives each lifetime an offset, so that no two overlap in both time and space. They take
+/// turns, and each goes into the lowest gap that its contemporaries leave.
 class Placer {
  public:
   constexpr Placer(std::span<const Lifetime> lifetimes, Index alignment)
       : lifetimes_(lifetimes), alignment_(alignment), items_(lifetimes.size(), Item{}) {}
 
   constexpr Placement place() {
-    const std::vector<Id> by_size = sorted([](const Lifetime& life) { return -life.bytes; });
-    for (Id turn = 0; turn < by_size.size(); ++turn) items_[by_size[turn]].turn = turn;
-    find_rivals();
+    Placement best = place_in_order(sorted([](const Lifetime& life) { return -life.bytes; }));
+    const auto overlaps = [](const Lifetime& life) { return life.follows >= 0; };
+    if (std::none_of(lifetimes_.begin(), lifetimes_.end(), overlaps)) return best;
 
-    Placement placement{std::vector<Index>(items_.size(), 0)};
-    for (const bool apart : {false, true}) {
-      for (const Id id : by_size) {
-        if (items_[id].apart != apart) continue;
-        placement.offsets[id] =
-            apart ? round_up(placement.bytes, alignment_) : lowest_gap(id, placement.offsets);
-        placement.bytes = std::max(placement.bytes, placement.offsets[id] + lifetimes_[id].bytes);
-      }
+    // Each of a run of layers starts below the one before, so the later ones do well to go first.
+    for (std::vector<Id> order : {sorted([](const Lifetime& life) { return life.bytes; }),
+                                  sorted([](const Lifetime& life) { return life.first; })}) {
+      std::reverse(order.begin(), order.end());
+      if (Placement other = place_in_order(order); other.bytes < best.bytes)
+        best = std::move(other);
     }
-    return placement;
+    return best;
   }
 
  private:
@@ -74,6 +75,23 @@ class Placer {
     return ids;
   }
 
+  constexpr Placement place_in_order(const std::vector<Id>& order) {
+    links_.clear();
+    for (Id turn = 0; turn < order.size(); ++turn) items_[order[turn]] = {turn};
+    find_rivals();
+
+    Placement placement{std::vector<Index>(items_.size(), 0)};
+    for (const bool apart : {false, true}) {
+      for (const Id id : order) {
+        if (items_[id].apart != apart) continue;
+        placement.offsets[id] =
+            apart ? round_up(placement.bytes, alignment_) : lowest_gap(id, placement.offsets);
+        placement.bytes = std::max(placement.bytes, placement.offsets[id] + lifetimes_[id].bytes);
+      }
+    }
+    return placement;
+  }
+
   constexpr void find_rivals() {
     const auto ends_sooner = [&](Id a, Id b) { return lifetimes_[a].last < lifetimes_[b].last; };
     std::vector<Id> live;
@@ -95,17 +113,24 @@ class Placer {
     items_[later].rivals = static_cast<Id>(links_.size() - 1);
   }
 
+  /// How far below `above` another lifetime must start.
+  constexpr Index clearance(Id below, Id above) const {
+    const Lifetime& life = lifetimes_[below];
+    return life.follows == static_cast<Index>(above) ? std::min(life.lead, life.bytes) : life.bytes;
+  }
+
   constexpr Index lowest_gap(Id id, const std::vector<Index>& offsets) const {
-    std::vector<std::pair<Index, Index>> taken;
+    std::vector<std::pair<Index, Index>> taken;  // It cannot start strictly between these.
     for (Id at = items_[id].rivals; at != no_link; at = links_[at].next) {
       const Id rival = links_[at].rival;
       if (!items_[rival].apart)
-        taken.emplace_back(offsets[rival], offsets[rival] + lifetimes_[rival].bytes);
+        taken.emplace_back(offsets[rival] - clearance(id, rival),
+                           offsets[rival] + clearance(rival, id));
     }
     std::sort(taken.begin(), taken.end());
     Index offset = 0;
     for (const auto& [start, end] : taken) {
-      if (offset + lifetimes_[id].bytes <= start) break;
+      if (offset <= start) break;
       offset = std::max(offset, round_up(end, alignment_));
     }
     return offset;

@@ -25,11 +25,11 @@ constexpr bool is_lowered(const Graph& graph, NodeId node) {
 /// Lays the blocks of a graph end to end, with jumps between them.
 class Planner {
  public:
-  constexpr Planner(Graph& graph, Isa isa, const PlanOptions& options)
+  constexpr Planner(Graph& graph, Isa isa, Family family, const PlanOptions& options)
       : graph_(&graph),
         options_(options),
         fusion_(graph, options.optimize),
-        schedule_(graph, isa, options) {}
+        schedule_(graph, isa, family, options) {}
 
   constexpr Result<Program> plan() {
     for (const Graph::Variable& variable : graph_->variables()) {
@@ -81,8 +81,7 @@ class Planner {
     bind(graph_->inputs(block), inputs);
     for (const Group& group : fusion_.groups(block)) {
       if (graph_->has_blocks(group.last)) {
-        ARMQ_TRY(graph_->op(group.last) == Op::cond_if ? add_branch(group.last)
-                                                       : add_loop(group.last));
+        ARMQ_TRY(add_control_flow(group.last));
         continue;
       }
       const bool is_conv = group.kind == Group::Kind::conv;
@@ -92,6 +91,11 @@ class Planner {
         return at_node(*graph_, head, status.error());
     }
     return places_of(graph_->outputs(block));
+  }
+
+  constexpr Status add_control_flow(NodeId node) {
+    if (graph_->op(node) == Op::cond_if) return add_branch(node);
+    return add_loop(node);
   }
 
   constexpr Status add_group(const Group& group) {
@@ -209,7 +213,8 @@ class Planner {
 };
 
 /// Plans a graph, which it edits. The program's setup steps read that graph's constants.
-constexpr Result<Program> make_program(Graph& graph, Isa isa, const PlanOptions& options) {
+constexpr Result<Program> make_program(Graph& graph, Isa isa, const PlanOptions& options,
+                                       Family family = Family::fast) {
   if (options.threads < 1 || options.threads > max_threads)
     return Error(Errc::invalid, "the threads must number 1 to ", max_threads, ", not ",
                  options.threads);
@@ -219,7 +224,7 @@ constexpr Result<Program> make_program(Graph& graph, Isa isa, const PlanOptions&
       return at_node(graph, node,
                      Error(Errc::unsupported, "cannot run in this form; lower the graph first"));
   if (options.optimize) rewrite(graph);
-  ARMQ_LET(program, Planner(graph, isa, options).plan());
+  ARMQ_LET(program, Planner(graph, isa, family, options).plan());
   ARMQ_TRY(graph.status());
   return std::move(program);
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "armq/graph/ids.hpp"
+#include "armq/kernels/compact/jobs.hpp"
 #include "armq/kernels/conv/plan.hpp"
 #include "armq/kernels/jobs/chain.hpp"
 #include "armq/kernels/jobs/copy.hpp"
@@ -19,6 +20,12 @@
 
 namespace armq::detail::runtime {
 
+/// The kernels that a program is for.
+enum class Family : std::uint8_t {
+  fast,     ///< Those of a `Plan`.
+  compact,  ///< Those of firmware, which need the least memory.
+};
+
 /// Goes to step `target`: always, or if it has an input, when that is false.
 struct Jump {
   Index target = 0;
@@ -27,7 +34,8 @@ struct Jump {
 
 /// All that a step can do.
 using Jobs = boost::mp11::mp_list<Jump, ConvPlan, Packing, ChainJob, PoolJob, MatmulJob, ReduceJob,
-                                  ResizeJob, CopyJob, FillJob, GatherJob, ScatterJob>;
+                                  ResizeJob, CopyJob, FillJob, GatherJob, ScatterJob,
+                                  compact::ConvJob, compact::PackJob>;
 
 template <class Job>
 inline constexpr std::uint8_t job_kind = boost::mp11::mp_find<Jobs, Job>::value;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -31,6 +32,8 @@ struct Launch {
   unsigned overwritable = 0;  ///< A bit for each input that the output may replace.
   std::int64_t macs = 0;
   DType input_type = DType::float32;
+  /// The output may run into the first input, if it starts this many bytes before it.
+  std::optional<Index> lead{};
 };
 
 /// Collects the steps of a program in order, with the memory that they use.
@@ -45,17 +48,18 @@ class Schedule {
                            .job = std::get<job_kind<Job>>(program_.jobs).add(job),
                            .first_input = static_cast<std::uint32_t>(inputs_.size()),
                            .items = launch.items,
-                           .part_scratch = round_up(launch.scratch_bytes, kernel_alignment)};
+                           .part_scratch = round_up(launch.scratch_bytes, alignment())};
     for (const Place input : launch.inputs) inputs_.push_back(input);
     return step;
   }
 
  public:
-  constexpr Schedule(Graph& graph, Isa isa, const PlanOptions& options)
-      : graph_(&graph), isa_(isa), options_(options) {}
+  constexpr Schedule(Graph& graph, Isa isa, Family family, const PlanOptions& options)
+      : graph_(&graph), isa_(isa), family_(family), options_(options) {}
 
   constexpr Graph& graph() const { return *graph_; }
   constexpr Isa isa() const { return isa_; }
+  constexpr bool is_compact() const { return family_ == Family::compact; }
   constexpr Buffers& buffers() { return buffers_; }
 
   // Values
@@ -95,7 +99,7 @@ class Schedule {
 
   template <class Job>
   constexpr void add(const Job& job, const Launch& launch) {
-    constexpr Index call_work = 20, most_work = Index{1} << 61;
+    constexpr Index call_work = 20, most_work = PTRDIFF_MAX / 4;
     work_ = std::min(work_ + call_work + std::min(launch.work, most_work), most_work);
     if (buffers_.is_constant(launch.output))
       add_setup(make_step(job, launch), launch);
@@ -162,7 +166,7 @@ class Schedule {
       add_setup(make_step(plain_copy(bytes), {"copy", {constant}}), {"copy", {}, constant});
     }
     if (options_.optimize) work_in_place();
-    buffers_.place();
+    buffers_.place(alignment());
     const Index memory = buffers_.arena_bytes() + std::max<Index>(overhead_bytes_, 0);
     if (buffers_.arena_bytes() > options_.max_arena_bytes)
       return too_large("the tensors of a run", buffers_.arena_bytes());
@@ -185,7 +189,10 @@ class Schedule {
   struct StepPlaces {
     Place output{}, scratch{}, result{};
     unsigned overwritable = 0;
+    std::optional<Index> lead{};
   };
+
+  constexpr Index alignment() const { return is_compact() ? compact::alignment : kernel_alignment; }
 
   static constexpr CopyJob plain_copy(Index bytes) {
     return CopyJob::strided(DType::int8, {{bytes, 1, 1}});
@@ -209,7 +216,7 @@ class Schedule {
 
     program_.steps.push_back(step);
     program_.notes.push_back({layer_, launch.kernel, launch.macs, launch.input_type});
-    run_places_.push_back({launch.output, scratch, {}, launch.overwritable});
+    run_places_.push_back({launch.output, scratch, {}, launch.overwritable, launch.lead});
     for (const Place used : launch.inputs) buffers_.use(used, now());
     for (const Place used : {launch.output, scratch}) buffers_.use(used, now());
   }
@@ -224,10 +231,15 @@ class Schedule {
           if (inputs[i].buffer == buffer && (places.overwritable >> i & 1) == 0) return false;
         return true;
       };
-      for (unsigned i = 0; i < step.input_count; ++i)
-        if (is_free(inputs[i].buffer) &&
-            buffers_.overwrite(inputs[i], places.output, static_cast<Index>(at + 1)))
-          break;
+      const auto time = static_cast<Index>(at + 1);
+      const auto overwrites = [&](Place input) {
+        return is_free(input.buffer) && buffers_.overwrite(input, places.output, time);
+      };
+      const auto shares_first = [&](Place input) { return input.buffer == inputs[0].buffer; };
+      const Place* end = inputs + step.input_count;
+      if (std::none_of(inputs, end, overwrites) && places.lead &&
+          std::none_of(inputs + 1, end, shares_first))
+        buffers_.overlap(inputs[0], places.output, *places.lead, time);
     }
   }
 
@@ -253,6 +265,7 @@ class Schedule {
 
   Graph* graph_;
   Isa isa_;
+  Family family_;
   PlanOptions options_;
   Program program_;
   Buffers buffers_;

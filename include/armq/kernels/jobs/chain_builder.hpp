@@ -67,7 +67,8 @@ class ChainBuilder : ChainValues {
   constexpr Value mul(Value a, Value b, std::int32_t shift = 0) {
     if (is_real(a)) return make<step::MultiplyReal>(a.dtype, {}, a, b);
     if (shift > 0)
-      return make<step::MultiplyShift>(DType::int32, {.factor = {1, std::min(shift, 63)}}, a, b);
+      return make<step::MultiplyShift>(DType::int32,
+                                       {.factor = {1, std::min<std::int32_t>(shift, 63)}}, a, b);
     const std::int64_t bound = magnitude(a) * magnitude(b);
     return bounded(add_step<step::Multiply>({}, a, b), DType::int32, -bound, bound);
   }
@@ -191,8 +192,8 @@ class ChainBuilder : ChainValues {
   constexpr Value dequantize(Value x, const Quantization& codes) {
     // The bounds only keep `code - zero_point` within int64.
     const StepArguments with{.input_zero_point = codes.zero_point,
-                             .min = INT64_MIN + std::max(codes.zero_point, 0),
-                             .max = INT64_MAX + std::min(codes.zero_point, 0),
+                             .min = INT64_MIN + std::max<std::int64_t>(codes.zero_point, 0),
+                             .max = INT64_MAX + std::min<std::int64_t>(codes.zero_point, 0),
                              .alpha = math::to_float(codes.scale)};
     if (is_long(x.dtype) || !fits(DType::int32, x.min - codes.zero_point, x.max - codes.zero_point))
       return make<step::Dequantize<step::Long>>(DType::float32, with, cast(x, DType::int64));

@@ -15,14 +15,8 @@ struct TrimStrideRemainders {
   using needs = Facts<fact::Lowered>;
   using gives = Facts<fact::StridesDivide>;
 
-  constexpr Status operator()(Graph& graph) const {
-    for (const NodeId node :
-         graph.find(detail::any_of(graph, Op::conv, Op::avg_pool, Op::max_pool)))
-      graph.op(node) == Op::conv ? trim<attr::Conv>(graph, node) : trim<attr::Pool>(graph, node);
-    return graph.status();
-  }
-
  private:
+  // Clang 16 needs a constexpr template defined above its first use.
   template <class Attributes>
   static constexpr void trim(Graph& graph, NodeId node) {
     Builder b(graph, node);
@@ -48,6 +42,14 @@ struct TrimStrideRemainders {
       data = b.op(Op::slice, {data}, attr::Slice{Shape::filled(read.size(), 0), read});
     graph.set_input(node, 0, data);
     graph.set(node, attributes);
+  }
+
+ public:
+  constexpr Status operator()(Graph& graph) const {
+    for (const NodeId node :
+         graph.find(detail::any_of(graph, Op::conv, Op::avg_pool, Op::max_pool)))
+      graph.op(node) == Op::conv ? trim<attr::Conv>(graph, node) : trim<attr::Pool>(graph, node);
+    return graph.status();
   }
 };
 

@@ -151,7 +151,7 @@ struct InsertInt32Rescales {
       return ValueId::none;
 
     const FixedPoint whole = FixedPoint::nearest(ratio);
-    const int bits = std::min(
+    const int bits = std::min<int>(
         static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count))) - 1, 62 - whole.shift);
     const FixedPoint factor{
         static_cast<std::int32_t>((std::int64_t{whole.multiplier} << bits) / count),

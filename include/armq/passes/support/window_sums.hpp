@@ -96,7 +96,7 @@ constexpr ValueId divide_by_counts(Builder& b, ValueId sums, const Tensor& count
   };
   int shift = 0;
   for (Index i = 0; i < counts.size(); ++i)
-    shift = std::max(shift, reciprocal_scale(counts.integer(i)).shift);
+    shift = std::max<int>(shift, reciprocal_scale(counts.integer(i)).shift);
   const Tensor lifts = generate(DType::int32, counts.shape(),
                                 [&](const Shape& at) { return shift - factor(at).shift; });
   const Tensor multipliers = generate(DType::int32, counts.shape(),

@@ -1,0 +1,43 @@
+# armq_add_model(<name> MODEL <file> [ISA portable|helium] [BATCH <n>])
+#
+# Adds the library <name>, whose header <name>.hpp defines <name>::Model. The build writes it with
+# `armq emit`. This file needs no other, so a project for firmware may include it alone.
+
+include_guard(GLOBAL)
+
+function(armq_add_model name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "MODEL;ISA;BATCH" "")
+  if(NOT arg_MODEL OR arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
+    message(FATAL_ERROR "usage: armq_add_model(<name> MODEL <file> [ISA <isa>] [BATCH <n>])")
+  endif()
+  cmake_path(ABSOLUTE_PATH arg_MODEL)
+  set(flags "")
+  if(arg_ISA)
+    list(APPEND flags --isa ${arg_ISA})
+  endif()
+  if(arg_BATCH)
+    list(APPEND flags --batch ${arg_BATCH})
+  endif()
+
+  # This file lies in a checkout's cmake/, or in lib/cmake/armq/ or lib/<triple>/cmake/armq/.
+  set(roots .. ../../.. ../../../..)
+  list(TRANSFORM roots PREPEND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/)
+  find_path(headers_of_armq armq/firmware/model.hpp HINTS ${roots} PATH_SUFFIXES include
+            NO_CACHE NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+  if(TARGET armq_command AND NOT CMAKE_CROSSCOMPILING AND NOT ARMQ_EXECUTABLE)
+    set(command armq_command)
+  else()
+    find_program(ARMQ_EXECUTABLE armq HINTS ${roots} PATH_SUFFIXES bin build
+                 DOC "The armq command, built for the host" NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+    set(command ${ARMQ_EXECUTABLE})
+  endif()
+
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/armq_models/${name})
+  add_custom_command(OUTPUT ${folder}/${name}.hpp
+                     COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
+                     COMMAND ${command} emit ${arg_MODEL} -o ${folder}/${name}.hpp ${flags}
+                     DEPENDS ${arg_MODEL} ${command} VERBATIM)
+  add_library(${name} INTERFACE ${folder}/${name}.hpp)
+  target_include_directories(${name} INTERFACE ${folder} ${headers_of_armq})
+  target_compile_features(${name} INTERFACE cxx_std_20)
+endfunction()

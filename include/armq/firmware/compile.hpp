@@ -1,0 +1,109 @@
+#pragma once
+
+// Models that the compiler lowers, plans and packs.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include "armq/firmware/freeze.hpp"
+#include "armq/firmware/model.hpp"
+#include "armq/firmware/plan.hpp"
+#include "armq/graph/builder.hpp"
+#include "armq/passes/pipelines.hpp"
+#include "armq/passes/targets.hpp"
+
+namespace armq {
+namespace detail::firmware {
+
+/// Text as a template argument. It is cut short if need be.
+struct Literal {
+  char characters[256] = {};
+
+  constexpr Literal() = default;
+  constexpr explicit Literal(std::string_view text) {
+    text.copy(characters, sizeof characters - 1);
+  }
+
+  constexpr std::string_view view() const { return characters; }
+};
+
+/// Compilers print the message as this template's argument.
+template <Literal Message>
+struct Refusal {
+  static_assert(Message.view().empty(), "armq refuses this model; Refusal<...> says where and why");
+};
+
+constexpr Status check_target(Graph graph, const Target& target) {
+  ARMQ_TRY(to_tosa(graph));
+  for (const Objection& objection : check(graph, target))
+    if (objection.refuses) return Error(Errc::unsupported, objection.layer, ": ", objection.reason);
+  return {};
+}
+
+constexpr Result<Frozen> compile(Graph source, Isa isa,
+                                 std::initializer_list<const Target*> targets) {
+  ARMQ_LET(graph, transform(std::move(source), lower));
+  for (const Target* target : targets) ARMQ_TRY(check_target(graph, *target));
+  ARMQ_LET(program, plan(graph, isa, {}));
+  return freeze(program, graph, isa, {});
+}
+
+/// No vector outlives constant evaluation, so a model leaves it in arrays, if they are large
+/// enough.
+template <std::size_t Words, std::size_t Bytes>
+struct Image {
+  std::int64_t program[Words] = {};
+  std::byte constants[Bytes] = {};
+  std::size_t words = 0, bytes = 0;
+  Literal error;
+
+  constexpr explicit Image(const Result<Frozen>& frozen) {
+    if (!frozen) {
+      error = Literal(frozen.error().message());
+      return;
+    }
+    words = frozen->program.size();
+    bytes = frozen->constants.size();
+    if (!fits()) return;
+    std::copy_n(frozen->program.data(), words, program);
+    std::copy_n(frozen->constants.data(), bytes, constants);
+  }
+
+  constexpr bool fits() const { return words <= Words && bytes <= Bytes; }
+};
+
+template <auto MakeGraph, Isa Layout, const Target&... Targets>
+class Compiled {
+  template <std::size_t Words, std::size_t Bytes>
+  static constexpr Image<Words, Bytes> image{compile(MakeGraph(), Layout, {&Targets...})};
+
+  // Only a model that is too large for the first try is compiled twice.
+  static constexpr std::size_t usual = 16384;
+  static constexpr const auto& first = image<usual, usual>;
+  static constexpr const auto& whole =
+      image<std::max(first.words, usual), std::max(first.bytes, usual)>;
+  static_assert(sizeof(Refusal<first.error>) != 0);
+
+ public:
+  static constexpr int format = firmware::format;
+  static constexpr const std::int64_t* program = whole.program;
+  alignas(compact::alignment) static constexpr auto constants = [] {
+    std::array<std::byte, whole.bytes> exact{};
+    std::copy_n(whole.constants, whole.bytes, exact.data());
+    return exact;
+  }();
+};
+
+}  // namespace detail::firmware
+
+/// The `StaticModel` of the source graph that the `constexpr` function `MakeGraph` returns. It
+/// compiles only if each of the `Targets`, such as `targets::u55`, takes every layer too.
+template <auto MakeGraph, Isa Layout = Isa::portable, const Target&... Targets>
+using CompiledModel = StaticModel<detail::firmware::Compiled<MakeGraph, Layout, Targets...>>;
+
+}  // namespace armq

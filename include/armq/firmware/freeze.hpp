@@ -1,0 +1,170 @@
+#pragma once
+
+// From a program to a stored model, at run time and in the compiler alike.
+
+#include <algorithm>
+#include <boost/mp11/algorithm.hpp>
+#include <boost/mp11/tuple.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "armq/firmware/format.hpp"
+#include "armq/graph/graph.hpp"
+#include "armq/kernels/compact/pack.hpp"
+#include "armq/kernels/jobs/chain_assembler.hpp"
+#include "armq/kernels/reference_ops.hpp"
+#include "armq/runtime/options.hpp"
+#include "armq/runtime/program.hpp"
+
+namespace armq::detail::firmware {
+
+using runtime::Program;
+using runtime::ProgramStep;
+
+/// Calls `visit` with the job of a step.
+template <class Visitor>
+constexpr void with_job(const Program& program, const ProgramStep& step, Visitor visit) {
+  boost::mp11::mp_with_index<boost::mp11::mp_size<runtime::Jobs>>(
+      step.kind, [&](auto kind) { visit(std::get<kind>(program.jobs)[step.job]); });
+}
+
+template <class... Kinds>
+constexpr std::uint8_t operation_of(std::uint8_t kind, step::mp_list<Kinds...>) {
+  using boost::mp11::mp_contains, boost::mp11::mp_find, compact::Operations;
+  static_assert((mp_contains<Operations, typename step::Traits<Kinds>::Operation>::value && ...),
+                "add a new operation to the end of compact::Operations");
+  constexpr std::uint8_t positions[] = {
+      mp_find<Operations, typename step::Traits<Kinds>::Operation>::value...};
+  return positions[kind];
+}
+
+/// The same chain without tiles or registers.
+constexpr compact::Chain unrolled(const ChainJob& job) {
+  compact::Chain chain{job.rank, job.input_count, job.step_count};
+  const Index outer = job.rank - 2;
+  std::copy_n(job.tiles, outer, chain.extents);
+  chain.extents[outer] = job.rows;
+  chain.extents[outer + 1] = job.columns;
+
+  std::uint8_t value_in[ChainJob::max_slots] = {};
+  for (Index i = 0; i < job.input_count; ++i) {
+    std::copy_n(job.inputs[i].tile_strides, outer, chain.strides[i]);
+    chain.strides[i][outer] = job.inputs[i].row_stride;
+    chain.strides[i][outer + 1] = job.inputs[i].column_stride;
+    value_in[i] = static_cast<std::uint8_t>(i);
+  }
+  for (Index i = 0; i < job.step_count; ++i) {
+    const Step& from = job.steps[i];
+    const step::KindInfo& kind = step::kind_table[from.kind];
+    chain.links[i] = {
+        operation_of(from.kind, step::Kinds{}), kind.in, kind.out, {}, from.arguments};
+    for (Index n = 0; n < kind.operand_count; ++n)
+      chain.links[i].operands[n] = value_in[from.operands[n]];
+    value_in[from.result] = static_cast<std::uint8_t>(job.input_count + i);
+  }
+  return chain;
+}
+
+/// Does a step with the plain loops, if it is neither a convolution nor a jump.
+constexpr void run_plainly(const Program& program, const ProgramStep& step,
+                           const std::byte* const* inputs, std::byte* output) {
+  const auto kernels = std::make_tuple(reference::chain, reference::pool, reference::matmul,
+                                       reference::reduce, reference::resize, reference::copy,
+                                       reference::fill, reference::gather, reference::scatter);
+  with_job(program, step, [&]<class Job>(const Job& job) {
+    if constexpr (std::is_same_v<Job, compact::PackJob>)
+      compact::pack(job, inputs, output);
+    else if constexpr (boost::mp11::mp_contains<std::remove_const_t<decltype(kernels)>,
+                                                Kernel<Job>>::value)
+      std::get<Kernel<Job>>(kernels)(job, inputs, output, 0, step.items);
+    else
+      ARMQ_ASSERT(false);
+  });
+}
+
+/// Runs the setup steps of a program that was made from `graph`.
+constexpr std::vector<std::byte> make_constants(const Program& program, const Graph& graph) {
+  std::vector<std::byte> constants(static_cast<std::size_t>(program.constant_bytes), std::byte{});
+  for (const ProgramStep& step : program.setup) {
+    const std::byte* inputs[ProgramStep::max_inputs] = {};
+    for (std::size_t i = 0; i < step.input_count; ++i) {
+      const runtime::Address& at = program.addresses[step.first_input + i];
+      const bool in_graph = at.source != ValueId::none;
+      inputs[i] =
+          (in_graph ? graph.constant(at.source).bytes().data() : constants.data()) + at.offset;
+    }
+    run_plainly(program, step, inputs, constants.data() + step.output);
+  }
+  return constants;
+}
+
+/// Writes the records of format.hpp.
+class RecordWriter {
+  template <class Last, class... Parts>
+  constexpr void add(Parts... parts) {
+    const std::size_t start = words_.size();
+    words_.push_back(0);
+    words_.push_back(boost::mp11::mp_find<Records, Last>::value);
+    Fields([this](std::int64_t& word) { words_.push_back(word); })(parts...);
+    words_[start] = static_cast<std::int64_t>(words_.size() - start);
+  }
+
+ public:
+  constexpr std::vector<std::int64_t> write(const Program& program, const Graph& graph, Isa isa,
+                                            const PlanOptions& options) && {
+    add<Summary>(Summary{isa, program.arena_bytes, options.max_loop_trips, graph.recipe().quantize,
+                         program.inputs.size(), program.outputs.size(), program.reset.size(),
+                         program.steps.size()});
+    add_ports(graph, graph.inputs(), program.inputs);
+    add_ports(graph, graph.outputs(), program.outputs);
+    for (const ProgramStep& step : program.reset) add_step(program, step);
+    for (const ProgramStep& step : program.steps) add_step(program, step);
+    return std::move(words_);
+  }
+
+ private:
+  constexpr void add_ports(const Graph& graph, const Values& ends,
+                           const std::vector<Index>& offsets) {
+    for (std::size_t i = 0; i < ends.size(); ++i) {
+      const auto [dtype, shape, codes] = graph.type(ends[i]);
+      add<StaticPort>(
+          StaticPort{dtype, shape, codes.by_channel() ? Quantization{} : codes, offsets[i]});
+    }
+  }
+
+  constexpr void add_step(const Program& program, const ProgramStep& step) {
+    Call call{step.output, step.scratch, step.input_count};
+    for (std::size_t i = 0; i < step.input_count; ++i) {
+      const runtime::Address& at = program.addresses[step.first_input + i];
+      call.inputs[i] = at.constant ? ~at.offset : at.offset;
+    }
+    with_job(program, step, [&]<class Job>(const Job& job) {
+      if constexpr (std::is_same_v<Job, runtime::Jump>)
+        add<Branch>(call, Branch{static_cast<std::size_t>(job.target)});
+      else if constexpr (std::is_same_v<Job, ChainJob>)
+        add<compact::Chain>(call, unrolled(job));
+      else if constexpr (boost::mp11::mp_contains<Records, Job>::value)
+        add<Job>(call, job);
+      else
+        ARMQ_ASSERT(false);  // Only the fast kernels have this job.
+    });
+  }
+
+  std::vector<std::int64_t> words_;
+};
+
+/// What a `StaticModel` reads.
+struct Frozen {
+  std::vector<std::int64_t> program;
+  std::vector<std::byte> constants;
+};
+
+/// `program` and `graph` are as `plan` left them.
+constexpr Frozen freeze(const Program& program, const Graph& graph, Isa isa,
+                        const PlanOptions& options) {
+  return {RecordWriter().write(program, graph, isa, options), make_constants(program, graph)};
+}
+
+}  // namespace armq::detail::firmware

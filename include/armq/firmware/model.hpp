@@ -1,0 +1,169 @@
+#pragma once
+
+// Models that the compiler knows. This needs nothing but the standard library's headers.
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "armq/firmware/steps.hpp"
+
+namespace armq {
+
+/// Memory for any model that needs at most this much. Models that run in turn may share one.
+template <Index Bytes>
+struct StaticArena {
+  alignas(detail::compact::alignment) std::byte bytes[static_cast<std::size_t>(Bytes)];
+};
+
+/// A planned model as a type. `armq emit` and `CompiledModel` make the `Stored` that it reads.
+template <class Stored>
+class StaticModel {
+  static_assert(Stored::format == detail::firmware::format,
+                "a later release of armq wrote this model; use that release's headers");
+
+  static constexpr auto summary =
+      detail::firmware::read_record<detail::firmware::Summary>(Stored::program);
+  static constexpr std::size_t first_output = 1 + summary.inputs;
+  static constexpr std::size_t first_reset = first_output + summary.outputs;
+  static constexpr std::size_t first_step = first_reset + summary.resets;
+
+  static constexpr auto records = [] {
+    std::array<const std::int64_t*, first_step + summary.steps> found{Stored::program};
+    for (std::size_t i = 1; i < found.size(); ++i) found[i] = found[i - 1] + *found[i - 1];
+    return found;
+  }();
+
+  template <std::size_t First, std::size_t Count>
+  static constexpr auto ports = [] {
+    std::array<StaticPort, Count> found{};
+    for (std::size_t i = 0; i != Count; ++i)
+      found[i] = detail::firmware::read_record<StaticPort>(records[First + i]);
+    return found;
+  }();
+
+ public:
+  static constexpr Isa isa = summary.isa;
+  /// Exact, with inputs, outputs, variables and scratch memory.
+  static constexpr Index arena_bytes = summary.arena_bytes;
+  static constexpr auto inputs = ports<1, summary.inputs>;
+  static constexpr auto outputs = ports<first_output, summary.outputs>;
+  /// What `quantize` needs to make the codes that the model's framework would.
+  static constexpr QuantizeRule quantize_rule = summary.quantize_rule;
+
+  using Arena = StaticArena<arena_bytes>;
+
+  /// A span of the input's type and size. A run overwrites it.
+  template <std::size_t Position = 0, Index Bytes>
+  static auto input(StaticArena<Bytes>& arena) {
+    static_assert(Position < inputs.size(), "the model has no such input");
+    return view<Element<inputs[Position].dtype>, 1 + Position>(arena);
+  }
+
+  /// It is good until an input is written.
+  template <std::size_t Position = 0, Index Bytes>
+  static auto output(StaticArena<Bytes>& arena) {
+    static_assert(Position < outputs.size(), "the model has no such output");
+    return view<const Element<outputs[Position].dtype>, first_output + Position>(arena);
+  }
+
+  /// Gives the variables, if there are any, their initial values. They last from run to run.
+  template <Index Bytes>
+  static void reset(StaticArena<Bytes>& arena) {
+    run_steps<first_reset>(memory_of(arena), std::make_index_sequence<summary.resets>{});
+  }
+
+  /// False only if a loop passes the limit on its trips.
+  template <Index Bytes>
+  static bool run(StaticArena<Bytes>& arena) {
+    return run_steps<first_step>(memory_of(arena), std::make_index_sequence<summary.steps>{});
+  }
+
+ private:
+  using Hooks = typename detail::compact::Native<isa>::type;
+  using Call = detail::firmware::Call;
+
+  template <DType Type>
+  using Element = std::conditional_t<Type == DType::boolean, bool, detail::compact::Storage<Type>>;
+
+  template <std::size_t Record>
+  using Job = std::tuple_element_t<records[Record][1], detail::firmware::Records>;
+
+  template <std::size_t Record>
+  static constexpr Job<Record> job =
+      detail::firmware::read_record<Call, Job<Record>>(records[Record]);
+
+  template <std::size_t Record>
+  static constexpr Call call = detail::firmware::read_record<Call>(records[Record]);
+
+  template <Index Bytes>
+  static std::byte* memory_of(StaticArena<Bytes>& arena) {
+    static_assert(Bytes >= arena_bytes, "the arena is smaller than the model's arena_bytes");
+    return arena.bytes;
+  }
+
+  template <class T, std::size_t Record, Index Bytes>
+  static auto view(StaticArena<Bytes>& arena) {
+    constexpr auto port = detail::firmware::read_record<StaticPort>(records[Record]);
+    constexpr auto size = static_cast<std::size_t>(element_count(port.shape));
+    constexpr Index offset = port.offset;
+    return std::span<T, size>(reinterpret_cast<T*>(memory_of(arena) + offset), size);
+  }
+
+  template <Index Offset>
+  static const std::byte* address(const std::byte* arena) {
+    if constexpr (Offset >= 0)
+      return arena + Offset;
+    else
+      return reinterpret_cast<const std::byte*>(&Stored::constants) + ~Offset;
+  }
+
+  template <std::size_t Record, std::size_t... I>
+  ARMQ_FOLDED static void run_job(std::byte* arena, std::index_sequence<I...>) {
+    constexpr Index output = call<Record>.output, scratch = call<Record>.scratch;
+    const std::byte* const reads[] = {address<call<Record>.inputs[I]>(arena)..., nullptr};
+    if constexpr (std::is_same_v<Job<Record>, detail::compact::ConvJob>)
+      detail::firmware::convolve<Hooks, job<Record>.form>(job<Record>, reads, arena + output,
+                                                          arena + scratch);
+    else
+      detail::firmware::run_job<Hooks, job<Record>>(reads, arena + output);
+    // The next step may see the same bytes as another type.
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+
+  /// Gives the step to do next: past the end if it is a loop's, and the trips are used up.
+  template <std::size_t First, std::size_t Step>
+  ARMQ_FOLDED static std::size_t run_step(std::byte* arena, [[maybe_unused]] std::int64_t& trips) {
+    constexpr std::size_t record = First + Step, reads = call<record>.input_count;
+    if constexpr (!std::is_same_v<Job<record>, detail::firmware::Branch>) {
+      run_job<record>(arena, std::make_index_sequence<reads>{});
+      return Step + 1;
+    } else {
+      constexpr std::size_t target = job<record>.target;
+      if (reads != 0 && *address<call<record>.inputs[0]>(arena) != std::byte{0}) return Step + 1;
+      return target > Step || --trips >= 0 ? target : SIZE_MAX;
+    }
+  }
+
+  /// Each test of `next` has a known outcome, so this compiles to calls in a row, and plain jumps.
+  template <std::size_t First, std::size_t... Step>
+  static bool run_steps([[maybe_unused]] std::byte* arena, std::index_sequence<Step...>) {
+    constexpr std::int64_t most_trips = summary.max_loop_trips;
+    [[maybe_unused]] std::int64_t trips = most_trips;
+    std::size_t next = 0;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    while (next < sizeof...(Step)) {
+      // A fold expression would nest too deeply for Clang.
+      [[maybe_unused]] const bool in_order[] = {
+          (next == Step && (next = run_step<First, Step>(arena, trips)) != 0)..., false};
+    }
+    return next == sizeof...(Step);
+  }
+};
+
+}  // namespace armq

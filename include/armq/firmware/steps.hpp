@@ -1,0 +1,70 @@
+#pragma once
+
+// Runs one step of a stored model. Its job is a constant, so only the code that it needs is left.
+
+#include <cstddef>
+#include <type_traits>
+
+#include "armq/firmware/format.hpp"
+#include "armq/kernels/compact/conv.hpp"
+#include "armq/kernels/compact/pack.hpp"
+#include "armq/kernels/compact/pool.hpp"
+#include "armq/kernels/reference/copy.hpp"
+#include "armq/kernels/reference/matmul.hpp"
+#include "armq/kernels/reference/reduce.hpp"
+#include "armq/kernels/reference/resize.hpp"
+
+namespace armq::detail::firmware {
+
+using compact::Storage;
+using Inputs = const std::byte* const*;
+
+template <class Hooks, compact::ConvForm Form>
+[[gnu::noinline, gnu::flatten]] void convolve(const compact::ConvJob& job, Inputs inputs,
+                                              std::byte* output, std::byte* scratch) {
+  compact::Convolution<Hooks, Storage<Form.input>, Storage<Form.output>>(Form, job, inputs, output,
+                                                                         scratch)
+      .run();
+}
+
+/// Any job but a convolution or a branch.
+template <class Hooks, const auto& Job>
+[[gnu::noinline, gnu::flatten]] void run_job(Inputs inputs, std::byte* output) {
+  using Kind = std::remove_cvref_t<decltype(Job)>;
+  using Lanes = typename Hooks::Lanes;
+  if constexpr (std::is_same_v<Kind, compact::Chain>) {
+    compact::ChainKernel<Lanes, Job>::run(inputs, output);
+  } else if constexpr (std::is_same_v<Kind, compact::PackJob>) {
+    compact::pack(Job, inputs, output);
+  } else if constexpr (std::is_same_v<Kind, PoolJob>) {
+    using T = Storage<Job.dtype>;
+    static constexpr compact::Sweep sweep = compact::sweep_of(Job);
+    compact::pool<Lanes>(Job, sweep, reinterpret_cast<const T*>(inputs[0]),
+                         reinterpret_cast<T*>(output));
+  } else if constexpr (std::is_same_v<Kind, MatmulJob>) {
+    for (Index batch = 0; batch < Job.batches; ++batch)
+      for (Index row = 0; row < Job.rows; ++row)
+        for (Index column = 0; column < Job.columns; ++column)
+          reference::matmul_element<Storage<Job.dtype>>(Job, inputs, output, batch, row, column);
+  } else if constexpr (std::is_same_v<Kind, ReduceJob>) {
+    for (Index row = 0; row < Job.outer; ++row)
+      for (Index column = 0; column < Job.inner; ++column)
+        reference::reduce_element<Storage<Job.dtype>>(Job, inputs[0], output, row, column);
+  } else if constexpr (std::is_same_v<Kind, ResizeJob>) {
+    for (Index row = 0; row < Job.batches * Job.y.outputs; ++row)
+      for (Index column = 0; column < Job.x.outputs; ++column)
+        for (Index channel = 0; channel < Job.channels; ++channel)
+          reference::resize_element<Storage<Job.dtype>>(Job, inputs[0], output, row, column,
+                                                        channel);
+  } else if constexpr (std::is_same_v<Kind, CopyJob>) {
+    reference::copy(Job, inputs, output, 0, Job.items());
+  } else if constexpr (std::is_same_v<Kind, FillJob>) {
+    reference::fill(Job, inputs, output, 0, Job.items());
+  } else if constexpr (std::is_same_v<Kind, GatherJob>) {
+    reference::gather(Job, inputs, output, 0, Job.items());
+  } else {
+    reference::scatter(Job, inputs, output, 0, Job.items());
+  }
+}
+
+}  // namespace armq::detail::firmware

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <type_traits>
+
+#include "armq/kernels/compact/dsp.hpp"
+#include "armq/kernels/compact/helium.hpp"
+#include "armq/kernels/compact/plain.hpp"
+
+namespace armq::detail::compact {
+
+/// The best hooks that the compiler's flags allow for weights packed for `Layout`.
+template <Isa Layout>
+struct Native : std::type_identity<Plain<Layout>> {};
+
+#if defined(ARMQ_HAS_DSP)
+template <>
+struct Native<Isa::portable> : std::type_identity<Dsp> {};
+#endif
+
+#if defined(ARMQ_HAS_HELIUM)
+template <>
+struct Native<Isa::helium> : std::type_identity<Helium> {};
+#endif
+
+/// Calls `visit(lanes, at)` for the elements up to `count`: whole vectors, then if `ragged` the
+/// rest one by one.
+template <class Lanes, class Visitor>
+ARMQ_FOLDED inline void for_each_vector(Index count, bool ragged, Visitor visit) {
+  Index at = 0;
+  if (!ragged || count >= Lanes::count) {
+    do visit(Lanes{}, at);
+    while ((at += Lanes::count) <= count - Lanes::count);
+  }
+  if (ragged && Lanes::count > 1)
+    for (; at < count; ++at) visit(Scalar{}, at);
+}
+
+/// Holds scaled values within a range, and adds its zero point.
+template <class Lanes, class Ints = typename Lanes::Ints>
+ARMQ_FOLDED inline Ints code_in(Lanes, const OutputRange& range, Ints scaled) {
+  const Ints low = Lanes::all(range.min - range.zero_point);
+  const Ints high = Lanes::all(range.max - range.zero_point);
+  return Lanes::add(Lanes::min(Lanes::max(scaled, low), high), Lanes::all(range.zero_point));
+}
+
+/// Scales all lanes by one normalized factor.
+template <class Lanes, class Ints = typename Lanes::Ints>
+ARMQ_FOLDED inline Ints scale_all(Lanes, Ints values, FixedPoint factor, Scaling how) {
+  return Lanes::scale(values, Lanes::all(factor.multiplier), Lanes::all(31 - factor.shift), how);
+}
+
+}  // namespace armq::detail::compact

@@ -1,0 +1,87 @@
+"""`armq emit`, and what a compiler makes of its headers."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+MODEL = ROOT / "examples/demo/digits.pt2"
+
+
+def armq(*words, status=0):
+    command = [os.environ["ARMQ_COMMAND"], *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def compiler_errors(folder, source):
+    flags = ["-std=c++20", "-fsyntax-only", "-fno-exceptions", "-fno-rtti", "-pedantic", "-Werror"]
+    command = ["g++", *flags, f"-I{ROOT}/include", f"-I{ROOT}", f"-I{folder}", "-xc++", "-"]
+    return subprocess.run(command, input=source, capture_output=True, text=True).stderr
+
+
+def test_headers_agree_with_inspect(tmp_path):
+    source = ""
+    for isa in ["portable", "helium"]:
+        armq("emit", MODEL, "-o", tmp_path / f"{isa}.hpp", "--isa", isa)
+        facts = json.loads(armq("inspect", MODEL, "--isa", isa, "--json").stdout)
+        image = facts["inputs"][0]
+        source += f"""
+            #include "{isa}.hpp"
+            static_assert({isa}::Model::isa == armq::Isa::{isa});
+            static_assert({isa}::Model::arena_bytes == {facts["arena_bytes"]});
+            static_assert({isa}::Model::inputs[0].shape == armq::Shape{{1, 1, 8, 8}});
+            static_assert({isa}::Model::inputs[0].quantization.scale == {image["scale"]});
+            static_assert({isa}::Model::inputs[0].quantization.zero_point == {image["zero_point"]});
+        """
+    assert compiler_errors(tmp_path, source) == ""
+
+
+def test_a_small_arena_and_a_later_format_do_not_compile(tmp_path):
+    armq("emit", MODEL, "-o", tmp_path / "my model.hpp", "--name", "digits")
+    source = """
+        #include "my model.hpp"
+        armq::StaticArena<digits::Model::arena_bytes - 1> arena;
+        auto image = digits::Model::input(arena);
+        struct Later : digits::Stored { static constexpr int format = 1000; };
+        armq::StaticModel<Later> later;
+    """
+    errors = compiler_errors(tmp_path, source)
+    assert "the arena is smaller" in errors
+    assert "a later release of armq" in errors
+
+
+def test_a_refused_layer_is_named_by_the_compiler(tmp_path):
+    source = """
+        #include <armq/firmware/compile.hpp>
+        constexpr armq::Graph in_float() {
+          armq::Graph graph;
+          armq::Builder b(graph);
+          const armq::ValueId x = b.input("x", armq::DType::float32, {4});
+          b.set_outputs({b.layer("doubler").op(armq::Op::add, {x, x})});
+          return graph;
+        }
+        armq::CompiledModel<in_float, armq::Isa::helium, armq::targets::u55> model;
+    """
+    errors = compiler_errors(tmp_path, source)
+    assert "armq refuses this model" in errors
+    assert '"doubler: ' in errors
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "reason"),
+    [
+        ("model.hpp", ["--isa", "avx2"], "portable or helium"),
+        ("model.hpp", ["--name", "x{}"], "--name"),
+        ("model.hpp", ["--max-arena", "100"], "arena limit"),
+        ("class.hpp", [], "--name"),
+        ("8bit.hpp", [], "--name"),
+    ],
+)
+def test_a_refusal_leaves_no_file(tmp_path, name, flags, reason):
+    assert reason in armq("emit", MODEL, "-o", tmp_path / name, *flags, status=2).stderr
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,89 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "armq/firmware/compile.hpp"
+#include "cli/model.hpp"
+#include "tests/firmware/blocks.hpp"
+#include "tests/firmware/data/format1.hpp"
+#include "tests/firmware/data/format1_helium.hpp"
+#include "tests/firmware/host.hpp"
+
+namespace armq::test {
+namespace {
+
+/// Expects a compiled model to have the plan and the results that it has at run time.
+template <class Model, std::size_t... I>
+void expect_as_on_host(const Graph& source, std::index_sequence<I...>) {
+  cli::Model host{Format::pt2, source};
+  ASSERT_TRUE(cli::lower_model(host));
+  ASSERT_TRUE(DetachEnds{}(host.graph));
+  Graph planned = host.graph;
+  EXPECT_EQ(cli::outline_firmware(planned, Model::isa, {})->arena_bytes, Model::arena_bytes);
+
+  typename Model::Arena arena;
+  const std::vector<Tensor> inputs{ramp(Model::inputs[I].dtype, Model::inputs[I].shape, 127)...};
+  (std::ranges::copy(inputs[I].bytes(),
+                     std::as_writable_bytes(Model::template input<I>(arena)).begin()),
+   ...);
+  ASSERT_TRUE(Model::run(arena));
+  EXPECT_TRUE(std::ranges::equal(std::as_bytes(Model::output(arena)),
+                                 host_results(host.graph, inputs)[0].bytes()));
+}
+
+constexpr Graph one_block() { return residual_blocks(1); }
+using Block = CompiledModel<one_block, Isa::helium, targets::u55>;
+
+static_assert(Block::inputs.size() == 1 && Block::inputs[0].shape == Shape{1, 4, 6, 6});
+static_assert(Block::inputs[0].quantization == int8_codes(0.05, 3));
+static_assert(Block::outputs[0].quantization == int8_codes(0.07, -2));
+static_assert(std::is_same_v<decltype(Block::output(std::declval<Block::Arena&>())),
+                             std::span<const std::int8_t, 144>>);
+
+TEST(CompiledModel, RunsLayers) {
+  expect_as_on_host<Block>(one_block(), std::make_index_sequence<1>{});
+}
+
+constexpr Graph looping() { return loop_to_limit(); }
+using Loop = CompiledModel<looping>;
+
+TEST(CompiledModel, RunsALoop) {
+  expect_as_on_host<Loop>(looping(), std::make_index_sequence<3>{});
+}
+
+/// The digest of two runs, between which a variable lasts.
+template <class Model>
+std::uint32_t stored_digest() {
+  typename Model::Arena arena;
+  Model::reset(arena);
+  std::uint32_t seed = 1, digest = 0;
+  for (int run = 0; run < 2; ++run) {
+    for (std::int8_t& code : Model::input(arena))
+      code = static_cast<std::int8_t>((seed *= 69069) >> 24);
+    EXPECT_TRUE(Model::run(arena));
+    for (const std::int8_t code : Model::output(arena))
+      digest = digest * 31 + static_cast<std::uint8_t>(code);
+  }
+  return digest;
+}
+
+// Release 0.1 wrote these headers, of one graph with every kind of record. They stand for those in
+// users' projects, so never write them again. The digest is that of the reference loops.
+TEST(StoredModel, OfFormat1StillRuns) {
+  EXPECT_EQ(stored_digest<model::Model>(), 693576121U);
+  EXPECT_EQ(stored_digest<helium_model::Model>(), 693576121U);
+}
+
+// Its loop makes 1, 3 and then 5 trips, and it was emitted with a limit of 4.
+TEST(StoredModel, StopsALoopAtItsLimit) {
+  StaticArena<model::Model::arena_bytes + 100> arena{};
+  model::Model::reset(arena);
+  for (const bool ends : {true, true, false}) EXPECT_EQ(model::Model::run(arena), ends);
+}
+
+}  // namespace
+}  // namespace armq::test

@@ -1,0 +1,142 @@
+// Runs the header MODEL_HEADER, on a board or on the host. It reads inputs.bin and writes
+// outputs.bin, whose tensors have the types HOST_INPUTS and HOST_OUTPUTS, as for `armq run`.
+// scripts/firmware.py builds it.
+
+#if defined(MODEL_HEADER)
+#include MODEL_HEADER
+#else
+#include "tests/firmware/data/format1.hpp"
+#define HOST_INPUTS std::int8_t
+#define HOST_OUTPUTS std::int8_t
+#endif
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "examples/firmware/board.hpp"
+
+namespace {
+
+using model::Model;
+using GuardedArena = armq::StaticArena<Model::arena_bytes + 64>;
+
+#if defined(__arm__)
+class File {
+ public:
+  File(const char* name, const char* mode) {
+    const std::uintptr_t request[] = {reinterpret_cast<std::uintptr_t>(name),
+                                      mode[0] == 'r' ? 1U : 5U, std::strlen(name)};
+    handle_ = static_cast<std::uintptr_t>(semihost(1, request));
+  }
+
+  bool read(std::span<std::byte> bytes) const { return transfer(6, bytes); }
+  bool write(std::span<const std::byte> bytes) const { return transfer(5, bytes); }
+
+ private:
+  bool transfer(int operation, std::span<const std::byte> bytes) const {
+    const std::uintptr_t request[] = {handle_, reinterpret_cast<std::uintptr_t>(bytes.data()),
+                                      bytes.size()};
+    return semihost(operation, request) == 0;
+  }
+
+  std::uintptr_t handle_;
+};
+
+/// Prints the instructions of a run, and how deep it has written to the stack.
+[[gnu::noinline]] bool run(GuardedArena& arena) {
+  constexpr std::uint32_t unused = 0xDEADBEEF, depth = 3072;
+  volatile std::uint32_t* top;
+  asm volatile("mov %0, sp" : "=r"(top));
+  volatile std::uint32_t* at = top - depth;
+  for (; at != top; ++at) *at = unused;
+  bool ended = false;
+  const std::uint32_t instructions = board::instructions_of([&] { ended = Model::run(arena); });
+  for (at = top - depth; at != top && *at == unused;) ++at;
+  board::print_line(instructions, " ", static_cast<std::uint32_t>(top - at) * 4);
+  return ended;
+}
+#else
+class File {
+ public:
+  File(const char* name, const char* mode) : file_(std::fopen(name, mode)) {}
+
+  bool read(std::span<std::byte> bytes) const {
+    return std::fread(bytes.data(), bytes.size(), 1, file_) == 1;
+  }
+  bool write(std::span<const std::byte> bytes) const {
+    return std::fwrite(bytes.data(), bytes.size(), 1, file_) == 1;
+  }
+
+ private:
+  std::FILE* file_;
+};
+
+bool run(GuardedArena& arena) { return Model::run(arena); }
+#endif
+
+constexpr std::byte junk{0xA5};
+
+struct {
+  std::byte before[64];
+  GuardedArena room;
+} memory;
+
+template <std::size_t I, class Host = std::tuple_element_t<I, std::tuple<HOST_INPUTS>>>
+bool read_input(const File& file) {
+  const std::span input = Model::input<I>(memory.room);
+  using Element = typename decltype(input)::value_type;
+  if constexpr (sizeof(Host) == sizeof(Element) &&
+                std::is_integral_v<Host> == std::is_integral_v<Element>)
+    return file.read(std::as_writable_bytes(input));
+  else
+    return std::ranges::all_of(input, [&](Element& element) {
+      Host given{};
+      if (!file.read(std::as_writable_bytes(std::span(&given, 1)))) return false;
+      if constexpr (std::is_integral_v<Host>)
+        element = static_cast<Element>(given);
+      else
+        element = static_cast<Element>(
+            quantize(given, Model::inputs[I].quantization, Model::quantize_rule));
+      return true;
+    });
+}
+
+template <std::size_t I, class Host = std::tuple_element_t<I, std::tuple<HOST_OUTPUTS>>>
+bool write_output(const File& file) {
+  return std::ranges::all_of(Model::output<I>(memory.room), [&]<class Element>(Element element) {
+    auto made = static_cast<Host>(element);
+    if constexpr (!std::is_integral_v<Host> && std::is_integral_v<Element>)
+      made = dequantize(element, Model::outputs[I].quantization);
+    return file.write(std::as_bytes(std::span(&made, 1)));
+  });
+}
+
+enum Status { done, bad_file, endless_loop, stray_write };
+
+template <std::size_t... In, std::size_t... Out>
+Status run_once(std::index_sequence<In...>, std::index_sequence<Out...>) {
+  [[maybe_unused]] const File inputs("inputs.bin", "rb"), outputs("outputs.bin", "wb");
+  std::memset(&memory, static_cast<int>(junk), sizeof memory);
+  Model::reset(memory.room);
+  if (!(read_input<In>(inputs) && ...)) return bad_file;
+  if (!run(memory.room)) return endless_loop;
+  if (!(write_output<Out>(outputs) && ...)) return bad_file;
+  const auto is_intact = [](const std::byte* guard) {
+    return std::count(guard, guard + 64, junk) == 64;
+  };
+  return is_intact(memory.before) && is_intact(memory.room.bytes + Model::arena_bytes)
+             ? done
+             : stray_write;
+}
+
+}  // namespace
+
+int main() {
+  return run_once(std::make_index_sequence<Model::inputs.size()>{},
+                  std::make_index_sequence<Model::outputs.size()>{});
+}
