@@ -6,7 +6,8 @@ set(BENCHMARK_ENABLE_INSTALL OFF)
 armq_find_library(benchmark google/benchmark v1.9.0)
 
 function(armq_benchmark name source)
-  armq_executable(${name} SOURCES ${source} LINK armq::dispatch benchmark::benchmark_main)
+  armq_libraries_of(libraries ${source})
+  armq_executable(${name} SOURCES ${source} LINK ${libraries} armq::armq benchmark::benchmark_main)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
 endfunction()
 

@@ -11,6 +11,7 @@
 
 #include "armq/graph/builder.hpp"
 #include "armq/runtime/dispatch.hpp"
+#include "cli/planning.hpp"
 
 namespace armq::test {
 
@@ -104,7 +105,7 @@ inline std::vector<Isa> runnable_isas() {
 }
 
 inline Plan planned(const Graph& graph, const PlanOptions& options = {}, Isa isa = best_isa()) {
-  Result<Plan> plan = make_plan(graph, isa, options);
+  Result<Plan> plan = cli::plan_model(graph, isa, options);
   if (!plan) ADD_FAILURE() << plan.error().message();
   return *std::move(plan);
 }

@@ -139,7 +139,7 @@ TEST(Planner, ASourceOperatorAsksForLowering) {
   Sketch s;
   const ValueId x = s.input(DType::float32, {2, 3});
   s.finish({s.b.layer("head").op(Op::softmax, {x}, attr::Softmax{1})});
-  EXPECT_EQ(message_of(make_plan(s.graph, best_isa())),
+  EXPECT_EQ(message_of(cli::plan_model(s.graph, best_isa(), {})),
             "head: softmax: cannot run in this form; lower the graph first");
 }
 
@@ -150,7 +150,8 @@ TEST(Planner, RefusesHugeMemoryBeforeItIsAllocated) {
     Values copies;
     for (int i = 0; i < 100; ++i)
       copies.push_back(s.b.op(Op::tile, {seed}, attr::Extents{{100'000'000}}));
-    EXPECT_THAT(message_of(make_plan(s.finish(copies), best_isa())), HasSubstr("the arena limit"));
+    EXPECT_THAT(message_of(cli::plan_model(s.finish(copies), best_isa(), {})),
+                HasSubstr("the arena limit"));
   }
 }
 
@@ -158,7 +159,7 @@ TEST(Planner, RefusesHugeWork) {
   Sketch s;
   const ValueId x = s.input(DType::int8, {1, 4096, 4096, 1});
   s.finish({s.b.op(Op::max_pool, {x}, attr::Pool{{{2048}, {2048}}})});
-  EXPECT_THAT(message_of(make_plan(s.graph, best_isa())), HasSubstr("the work limit"));
+  EXPECT_THAT(message_of(cli::plan_model(s.graph, best_isa(), {})), HasSubstr("the work limit"));
 }
 
 }  // namespace
