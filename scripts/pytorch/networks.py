@@ -21,7 +21,7 @@ class Residual(nn.Module):
         self.to(memory_format=torch.channels_last)
 
     def sample(self) -> tuple[Tensor, ...]:
-        return (torch.randn(3, 2, 5, 4),)
+        return (torch.randn(3, 2, 5, 3),)  # An odd count of pixels leaves the average no ties.
 
     def forward(self, image: Tensor) -> Tensor:
         features = self.stem(image)

@@ -282,8 +282,8 @@ def creation() -> list[Use]:
         lambda v: (
             v.tril(1),
             v.triu(-1),
-            v * torch.tensor(0.3).half(),
-            v * torch.tensor(0.3).bfloat16(),
+            v * torch.tensor(0.375).half(),
+            v * torch.tensor(0.375).bfloat16(),
         ),
     ]
 

@@ -145,7 +145,7 @@ TEST(Validate, ChecksQuantization) {
     return Single(Op::quantize, {float32}, attr::Codes{dtype, quantization}).verdict();
   };
   EXPECT_EQ(codes({0.5, -128, -127, 127}), "ok");
-  EXPECT_TRUE(says(codes({0, 0, -128, 127}), "must not be 0"));
+  EXPECT_TRUE(says(codes({0, 200, -128, 127}), "the zero point 200"));
   EXPECT_TRUE(says(codes({-1, 0, -128, 127}), "finite and not negative"));
   EXPECT_TRUE(says(codes({detail::math::infinity, 0, -128, 127}), "finite and not negative"));
   EXPECT_TRUE(says(codes({1, 0, 0, 255}), "0 to 255 does not lie within int8"));

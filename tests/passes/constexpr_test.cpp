@@ -18,7 +18,7 @@ constexpr bool keeps_the_relu() {
   const auto clamps = graph.find(Op::clamp);
   return clamps.size() == 1 && graph.name(clamps[0]) == "relu" &&
          graph.get<attr::Clamp>(clamps[0]) == attr::Clamp{-20, 127} &&
-         graph.is_made_by(graph.input(clamps[0]), Op::rescale);
+         graph.quantization(graph.input(clamps[0])) == int8_codes(0.06, -20);
 }
 static_assert(keeps_the_relu());
 static_assert(after(lower, conv_relu_cat(-128)).count(Op::clamp) == 0);

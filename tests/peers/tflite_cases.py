@@ -312,7 +312,9 @@ def leaky_relu(n: Net) -> list[Tensor]:
 
 @case()
 def prelu(n: Net) -> Tensor:
-    slopes = n.constant(n.random.uniform(-0.3, 0.8, (1, 1, 8)), n.span(-0.3, 0.8))
+    # LiteRT reads the slopes of an int16 layer as int8, whatever their type.
+    codes = Codes.spanning(n.dtype.replace("int16", "int8"), -0.3, 0.8)
+    slopes = n.constant(n.random.uniform(-0.3, 0.8, (1, 1, 8)), codes)
     return n.op("PRELU", n.input(2, 9, 9, 8), slopes, out=n.span(-2, 4))
 
 

@@ -45,7 +45,12 @@ struct ExpandFloatFunctions {
       case Function::expm1: return x.apply(Op::exp) - 1;
       case Function::silu: return x * x.apply(Op::sigmoid);
       case Function::mish: return x * softplus(x).apply(Op::tanh);
-      case Function::softplus: return softplus(x * alpha) * math::over(1, alpha);
+      case Function::softplus: {
+        const Real argument = x * alpha;
+        const Real smooth = softplus(argument) * math::over(1, alpha);
+        // From 17 on, float cannot tell the curve from the line that replaces it past beta.
+        return beta < 17 ? (argument > beta).select(x, smooth) : smooth;
+      }
       case Function::hardsigmoid: return (x * alpha + beta).clamp(0, 1);
       case Function::hardswish: return x * (x * (1.0 / 6) + 0.5).clamp(0, 1);
       case Function::gelu: return x * ((x * (1 / std::numbers::sqrt2)).apply(Op::erf) * 0.5 + 0.5);

@@ -46,8 +46,9 @@ struct FoldQuantization {
     return inputs;
   }
 
-  static constexpr Rounding rounding_of(Op op, const Recipe& recipe) {
-    if (op == Op::linear) return Rounding::single;
+  static constexpr Rounding rounding_of(const Operation& operation, const Recipe& recipe) {
+    const Op op = operation.op;
+    if (op == Op::linear) return operation.rounding;  // One that stands for a matmul has its own.
     return op == Op::conv || op == Op::conv_transpose || op == Op::matmul ? recipe.convolution
                                                                           : recipe.elementwise;
   }
@@ -62,7 +63,7 @@ struct FoldQuantization {
     if (layer == NodeId::none || !detail::runs_on_integers(graph, layer, result))
       return ValueId::none;
     Operation operation = graph.operation(layer);
-    operation.rounding = rounding_of(operation.op, graph.recipe());
+    operation.rounding = rounding_of(operation, graph.recipe());
     Builder at_layer(graph, layer);
     return at_layer.on_reals(operation, typed_inputs(at_layer, layer), result);
   }

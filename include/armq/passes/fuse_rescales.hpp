@@ -68,29 +68,51 @@ struct FuseRescales {
     const double inner = detail::factor_of(graph, first).real();
     const double factor = inner * detail::factor_of(graph, second).real();
     const bool stays_wide = fused.to == DType::int32 || before.to == DType::int32;
-    // A coarse int32 value would put the bounds of its saturation too far off.
     if (!stays_wide || before.output_zero_point != fused.input_zero_point || inner == 0 ||
-        inner > 1 || factor >= 0x1p28)
+        factor >= 0x1p28)
       return ValueId::none;
 
-    const auto unscaled = [&](std::int64_t code) {
-      return detail::math::saturate(
-          detail::math::round_even(static_cast<double>(code - before.output_zero_point) / inner),
-          INT32_MIN, INT32_MAX);
+    // Where the int32 value is coarser than the codes, bounds on it would lie too far off. They
+    // then only keep the rescale from overflowing, and the saturation comes after it.
+    const bool is_coarse = inner > 1;
+    const auto steps = [&](double factor_from_codes, std::int64_t margin) {
+      const auto bound = [&](std::int64_t code) {
+        const auto centred = static_cast<double>(code - before.output_zero_point);
+        return detail::math::saturate(detail::math::round_even(centred * factor_from_codes),
+                                      INT32_MIN + 1, INT32_MAX - 1);
+      };
+      return Range{bound(kept.low) - margin, bound(kept.high) + margin};
     };
-    const Range bounds{unscaled(kept.low), unscaled(kept.high)};
-    const Range range = ranges.of(graph.input(first));
-    if (static_cast<double>(range.clamped(bounds).reach()) * factor >= 0x1p29) return ValueId::none;
-
+    const auto overflows = [&](Range values) {
+      return static_cast<double>(values.reach()) * factor >= 0x1p29;
+    };
     ValueId wide = graph.input(first);
+    Range range = ranges.of(wide);
+    const Range bounds = steps(1 / inner, is_coarse ? 1 : 0);
+    if (overflows(range.clamped(bounds))) return ValueId::none;
+    if (!is_coarse || overflows(range)) {
+      wide = confined(b, wide, range, bounds);
+      range = range.clamped(bounds);
+    }
+    fused.input_zero_point = 0;
+    if (fused.to != DType::int32 || detail::math::abs(factor - 1) >= 1e-9)
+      wide = detail::emit_rescale(b, wide, FixedPoint::nearest(factor), fused);
+    if (!is_coarse || fused.to != DType::int32) return wide;
+    const auto scaled = [&](std::int64_t value) {
+      return static_cast<std::int64_t>(
+          detail::math::round_even(static_cast<double>(value) * factor));
+    };
+    return confined(b, wide, {scaled(range.low), scaled(range.high)}, steps(factor / inner, 0));
+  }
+
+  /// `wide`, which lies in `range`, held within `bounds`.
+  static constexpr ValueId confined(Builder& b, ValueId wide, Range range, Range bounds) {
     const auto bound = [&](std::int64_t value) {
-      return b.scalar(DType::int32, static_cast<double>(value), graph.rank(wide));
+      return b.scalar(DType::int32, static_cast<double>(value), b.graph().rank(wide));
     };
     if (range.low < bounds.low) wide = b.op(Op::maximum, {wide, bound(bounds.low)});
     if (range.high > bounds.high) wide = b.op(Op::minimum, {wide, bound(bounds.high)});
-    if (fused.to == DType::int32 && detail::math::abs(factor - 1) < 1e-9) return wide;
-    fused.input_zero_point = 0;
-    return detail::emit_rescale(b, wide, FixedPoint::nearest(factor), fused);
+    return wide;
   }
 };
 

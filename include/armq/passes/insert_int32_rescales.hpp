@@ -43,7 +43,8 @@ struct InsertInt32Rescales {
       case Op::reduce_sum:
       case Op::mean: return detail::narrow(b, sum(b, node), node);
       case Op::squared_difference: return detail::narrow(b, squared_difference(b, node), node);
-      case Op::prelu: return prelu(b, node);
+      case Op::prelu: return by_sign(b, node, multiply(b, input, graph.input(node, 1)));
+      case Op::function: return leaky_relu(b, node);
       case Op::abs:
       case Op::negate: {
         Wide wide = detail::widen(b, input);
@@ -146,15 +147,28 @@ struct InsertInt32Rescales {
             difference.scale * difference.scale, difference.reach * difference.reach};
   }
 
-  static constexpr ValueId prelu(Builder& b, NodeId node) {
+  /// The input where it is not negative, and `negative` elsewhere.
+  static constexpr ValueId by_sign(Builder& b, NodeId node, const Wide& negative) {
     const Graph& graph = b.graph();
     const Wide data = detail::widen(b, graph.input(node));
     const ValueId zero = b.scalar(DType::int32, 0, graph.rank(data.value));
-    const ValueId is_positive = b.op(Op::greater_equal, {data.value, zero});
-    const ValueId positive = detail::narrow(b, data, node);
-    const ValueId negative =
-        detail::narrow(b, multiply(b, graph.input(node), graph.input(node, 1)), node);
-    return b.op(Op::select, {is_positive, positive, negative});
+    const ValueId is_kept = b.op(Op::greater_equal, {data.value, zero});
+    const ValueId kept = detail::narrow(b, data, node);
+    return b.op(Op::select, {is_kept, kept, detail::narrow(b, negative, node)});
+  }
+
+  /// An int16 table serves only if the bend falls on one of its entries, and LiteRT uses none.
+  static constexpr ValueId leaky_relu(Builder& b, NodeId node) {
+    const Graph& graph = b.graph();
+    const auto apply = graph.get<attr::Apply>(node);
+    const auto [dtype, codes] = detail::codes_of(graph, graph.input(node));
+    if (apply.function != Function::leaky_relu || dtype != DType::int16 ||
+        (codes.zero_point % 128 == 0 && !graph.recipe().litert_kernels))
+      return ValueId::none;
+    Wide negative = detail::widen(b, graph.input(node));
+    if (apply.alpha < 0) negative.value = b.op(Op::abs, {negative.value});
+    negative.scale *= detail::math::abs(apply.alpha);
+    return by_sign(b, node, negative);
   }
 };
 

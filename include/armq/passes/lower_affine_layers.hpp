@@ -36,10 +36,12 @@ struct LowerAffineLayers {
     const Graph& graph = b.graph();
     const auto [dtype, codes] = detail::codes_of(graph, affine.data);
     const double output_scale = graph.quantization(graph.output(node)).scale;
-    const int bits =
-        detail::affine_fraction_bits(affine, codes.scale, detail::reach_of(dtype, codes.zero_point),
-                                     output_scale)
-            .value();
+    const double reach = detail::reach_of(dtype, codes.zero_point);
+    const int bits = detail::affine_fraction_bits(affine, codes.scale, reach, output_scale).value();
+    // The input multiplies the gain's rounding. If that would show, the gain gets more bits, which
+    // MUL drops from its 64-bit product.
+    const int shift =
+        detail::math::power_of_two(bits) >= 2 * reach ? 0 : detail::math::frexp(reach).exponent - 1;
     const double unit = output_scale * detail::math::power_of_two(-bits);
     const auto fixed = [&](const Tensor& reals, double factor) {
       Tensor numbers(DType::int32, reals.shape());
@@ -48,7 +50,8 @@ struct LowerAffineLayers {
       return b.constant(std::move(numbers));
     };
     const ValueId data = detail::widen(b, affine.data).value;
-    const ValueId product = b.op(Op::mul, {data, fixed(affine.gain, codes.scale / unit)});
+    const ValueId gain = fixed(affine.gain, codes.scale / unit * detail::math::power_of_two(shift));
+    const ValueId product = b.op(Op::mul, {data, gain}, attr::Shift{shift});
     return detail::narrow(
         b, {b.op(Op::add, {product, fixed(affine.offset, 1 / unit)}), unit, 0x1p30}, node);
   }

@@ -4,6 +4,7 @@
 #include "armq/passes/align_bias.hpp"
 #include "armq/passes/carry_captured_inputs.hpp"
 #include "armq/passes/checks.hpp"
+#include "armq/passes/expand_channel_quantization.hpp"
 #include "armq/passes/expand_float_functions.hpp"
 #include "armq/passes/expand_float_layers.hpp"
 #include "armq/passes/export/detach_ends.hpp"
@@ -58,9 +59,9 @@ inline constexpr auto fold_qdq =
     FoldBatchNorm{} | QuantizeControlFlow{} | FoldQuantization{} | ReportFloatLayers{};
 
 /// Every layer that has no window.
-inline constexpr auto lower_arithmetic = lower_as_litert | LowerAffineLayers{} |
-                                         InsertInt32Rescales{} | InsertTables{} | LowerSoftmax{} |
-                                         ExpandFloatLayers{} | ExpandFloatFunctions{};
+inline constexpr auto lower_arithmetic =
+    lower_as_litert | LowerAffineLayers{} | InsertInt32Rescales{} | InsertTables{} |
+    LowerSoftmax{} | ExpandFloatLayers{} | ExpandFloatFunctions{} | ExpandChannelQuantization{};
 
 /// Convolutions, pools and resizes, once they are channels-last.
 inline constexpr auto lower_windows = LinearToConv{} | LiftWindows{} | AddMissingBias{} |

@@ -60,8 +60,11 @@ constexpr ValueId annotated(Graph& graph, ValueId value, const Quantization& cod
 
 /// What `node` does, on other operands, and with other attributes if they are given.
 constexpr ValueId rebuild(Builder& b, NodeId node, ValueSpan inputs, const Operation& operation) {
-  if (!operation.on_reals) return b.op(operation, inputs);
-  return b.on_reals(operation, inputs, codes_of(b.graph(), b.graph().output(node)));
+  const attr::Codes result = codes_of(b.graph(), b.graph().output(node));
+  if (operation.on_reals) return b.on_reals(operation, inputs, result);
+  const ValueId value = b.op(operation, inputs);
+  const bool has_one_scale = result.quantization && !result.quantization.by_channel();
+  return has_one_scale ? annotated(b.graph(), value, result.quantization) : value;
 }
 
 template <class Attributes>

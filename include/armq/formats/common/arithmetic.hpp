@@ -133,7 +133,8 @@ inline bool is_weights(const Graph& graph, ValueId value) {
 inline ValueId matmul(Layer& l, ValueId left, ValueId right) {
   if (l.graph.rank(right) != 2 || !is_weights(l.graph, right))
     return compose::matmul(l.b, left, right);
-  return l.b.linear(left, l.b.transpose(right, {1, 0}));
+  const Operation linear{.op = Op::linear, .rounding = l.graph.recipe().convolution};
+  return l.b.op(linear, {left, l.b.transpose(right, {1, 0})});
 }
 
 /// The quantization of a tensor of `shape`. Lists of one item serve all channels.

@@ -50,8 +50,9 @@ constexpr Status check_codes(const Call& call) {
   const auto codes = call.get<attr::Codes>();
   const DType input = call.op == Op::quantize ? DType::float32 : codes.dtype;
   ARMQ_TRY(check_type("the input", call.dtype(0), bit(input)));
-  if (!codes.quantization) return invalid("the scale must not be 0");
-  return check_quantization(call.graph, {codes.dtype, call.shape(0), codes.quantization});
+  Quantization checked = codes.quantization;
+  if (!checked) checked.scale = 1;  // A scale of 0 is allowed, and must not hide the other faults.
+  return check_quantization(call.graph, {codes.dtype, call.shape(0), checked});
 }
 
 constexpr Status check_conv(const Call& call) {

@@ -6,14 +6,12 @@
 #include <string_view>
 
 #include "armq/passes/facts.hpp"
-#include "armq/passes/litert/support/fractions.hpp"
 #include "armq/passes/litert/support/words.hpp"
 
 namespace armq::detail::litert {
 
-/// Element-wise arithmetic and means, where LiteRT's bytes differ from the general lowering's: it
-/// rounds some factors to float32, and it shifts operands before it scales them, which moves the
-/// first of its two roundings.
+/// Sums and means, where LiteRT's bytes differ from the general lowering's: it shifts operands
+/// before it scales them, which moves the first of its two roundings.
 struct InsertInt32Rescales {
   static constexpr std::string_view name = "LitertInsertInt32Rescales";
   using needs = Facts<fact::QuantizationFolded>;
@@ -47,24 +45,9 @@ struct InsertInt32Rescales {
         return narrow(
             b, combine(b, node, graph.op(node), graph.dtype(input) == DType::int8 ? 20 : 15), node);
       case Op::squared_difference: return squared_difference(b, node);
-      case Op::mul: return narrow_in_float(b, multiply(b, node), node);
-      case Op::prelu: return by_sign(b, node, multiply(b, node));
-      case Op::function: return leaky_relu(b, node);
       case Op::mean: return mean(b, node);
-      case Op::requantize: return relu(b, node);
-      case Op::abs: {
-        const Wide data = widen(b, input);
-        return narrow_in_float(b, {b.op(Op::abs, {data.value}), data.scale, data.reach}, node);
-      }
       default: return ValueId::none;
     }
-  }
-
-  /// `narrow`, with the scale and the factor rounded to float32.
-  static constexpr ValueId narrow_in_float(Builder& b, const Wide& result, NodeId node) {
-    const double unit = b.graph().quantization(b.graph().output(node)).scale;
-    return narrow(b, {result.value, single(single(result.scale) / unit) * unit, result.reach},
-                  node);
   }
 
   /// `(codes << bits) * (their scale / common)`
@@ -97,46 +80,6 @@ struct InsertInt32Rescales {
   static constexpr ValueId squared_difference(Builder& b, NodeId node) {
     const auto [value, scale, reach] = combine(b, node, Op::sub, 7);
     return narrow(b, {b.op(Op::mul, {value, value}), scale * scale, reach * reach}, node);
-  }
-
-  static constexpr Wide multiply(Builder& b, NodeId node) {
-    const Wide left = widen(b, b.graph().input(node, 0));
-    const Wide right = widen(b, b.graph().input(node, 1));
-    return {b.op(Op::mul, {left.value, right.value}), left.scale * right.scale,
-            left.reach * right.reach};
-  }
-
-  /// The input where it is not negative, and `negative` elsewhere.
-  static constexpr ValueId by_sign(Builder& b, NodeId node, const Wide& negative) {
-    const Wide data = widen(b, b.graph().input(node));
-    const ValueId is_kept =
-        b.op(Op::greater_equal, {data.value, Word(b, data.value).number(0).value()});
-    const ValueId kept = narrow_in_float(b, data, node);
-    return b.op(Op::select, {is_kept, kept, narrow_in_float(b, negative, node)});
-  }
-
-  /// That of int8 is a table.
-  static constexpr ValueId leaky_relu(Builder& b, NodeId node) {
-    const Graph& graph = b.graph();
-    const auto apply = graph.get<attr::Apply>(node);
-    if (apply.function != Function::leaky_relu || graph.dtype(graph.input(node)) != DType::int16)
-      return ValueId::none;
-    Wide negative = widen(b, graph.input(node));
-    if (apply.alpha < 0) negative.value = b.op(Op::abs, {negative.value});
-    negative.scale *= math::abs(apply.alpha);
-    return by_sign(b, node, negative);
-  }
-
-  /// A change of scale before a clamp is a RELU; one on its own is a QUANTIZE, which works in
-  /// double.
-  static constexpr ValueId relu(Builder& b, NodeId node) {
-    const Graph& graph = b.graph();
-    if (graph.op(graph.only_user(graph.output(node))) != Op::clamp) return ValueId::none;
-    const auto [dtype, from] = codes_of(graph, graph.input(node));
-    const attr::Codes to = codes_of(graph, graph.output(node));
-    const Scaling scaling{single(from.scale / to.quantization.scale),
-                          reach_of(dtype, from.zero_point)};
-    return Rescaler(b, Rounding::twice)(graph.input(node), from.zero_point, {scaling}, to);
   }
 
   /// The division by the count is folded into the multiplier, and truncated.

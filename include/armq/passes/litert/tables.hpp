@@ -69,7 +69,7 @@ struct InsertTables {
     const auto [apply, from, to] = layer;
     const double ratio = from.scale / to.scale;
     if (apply.function == Function::leaky_relu)
-      return scaled(x, single((x < 0 ? single(from.scale * apply.alpha) : from.scale) / to.scale));
+      return scaled(x, (x < 0 ? from.scale * apply.alpha : from.scale) / to.scale);
     if (apply.function == Function::rsqrt && x > 0)
       return scaled(inverse_root(x), 0x1p-20 / single(single(math::sqrt(from.scale)) * to.scale));
     if (apply.function == Function::hardswish && ratio < 127 && ratio > 0x1p-8 &&

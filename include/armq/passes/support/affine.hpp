@@ -52,8 +52,8 @@ constexpr std::optional<Affine> as_affine(const Graph& graph, NodeId node) {
   return affine;
 }
 
-/// The fraction bits that int32 leaves for the output's steps, if they are enough: the gain's
-/// rounding, times the largest input, has to stay below a quarter of a step.
+/// The fraction bits that int32 leaves for the output's steps, if they are enough to keep the
+/// roundings of the gain, the product and the offset below a quarter of a step.
 constexpr std::optional<int> affine_fraction_bits(const Affine& affine, double input_scale,
                                                   double reach, double output_scale) {
   double largest = 1;
@@ -63,10 +63,8 @@ constexpr std::optional<int> affine_fraction_bits(const Affine& affine, double i
     if (!math::is_finite(size)) return {};
     largest = std::max(largest, size / output_scale);
   }
-  if (largest >= 0x1p29) return {};
-  const int bits = 30 - math::frexp(largest).exponent;
-  if (math::power_of_two(bits) < 2 * reach) return {};
-  return bits;
+  if (largest >= 0x1p27) return {};
+  return 30 - math::frexp(largest).exponent;
 }
 
 }  // namespace armq::detail

@@ -18,7 +18,12 @@ constexpr bool suits_any_layout(const Graph& graph, NodeId node) {
   switch (graph.op(node)) {
     case Op::quantize:
     case Op::dequantize: return false;  // So that transposes move codes, not floats.
-    case Op::rescale: return !graph.get<attr::Rescale>(node).per_channel;
+    case Op::rescale: {                 // That of an accumulator stays beside its layer.
+      const OpInfo& source = info(graph.op(graph.producer(graph.input(node))));
+      return !graph.get<attr::Rescale>(node).per_channel &&
+             graph.dtype(graph.input(node)) != DType::int48 &&
+             source.attributes != attribute_kind<attr::Conv>;
+    }
     case Op::cast:
       return graph.dtype(graph.input(node)) != DType::int64 &&
              graph.dtype(graph.output(node)) != DType::int64;
