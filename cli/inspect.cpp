@@ -149,7 +149,7 @@ Result<Exit> inspect(const Options& options, const Console& console) {
   Graph planned = model.graph;
   const auto outline = firmware ? outline_firmware : outline_plan;
   ARMQ_LET(program, session.named(outline(planned, isa, options.plan)));
-  ARMQ_TRY(session.spell_in_tosa(model));
+  session.spell_if_possible(model);
 
   const Findings found{model, planned, program, isa};
   if (options.json)

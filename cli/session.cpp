@@ -61,6 +61,16 @@ Status Session::spell_in_tosa(Model& model) {
   return {};
 }
 
+void Session::spell_if_possible(Model& model) {
+  Model spelled = model;
+  if (const Status status = cli::spell_in_tosa(spelled, lowering())) {
+    model = std::move(spelled);
+    warnings_ = model.graph.warnings();
+  } else {
+    warnings_.push_back(concat("it runs, but has no TOSA form: ", status.error().message()));
+  }
+}
+
 Exit Session::finish(Exit exit) const {
   for (const Text& warning : warnings_)
     console_.err << "armq: warning: " << printable(words(options_.model, ": ", warning)) << '\n';

@@ -23,6 +23,8 @@ class Session {
 
   Status lower(Model& model);
   Status spell_in_tosa(Model& model);
+  /// The same, but a model that TOSA cannot spell stays as it is, with a warning.
+  void spell_if_possible(Model& model);
 
   /// Says the warnings so far. Call it last, so that a failure is the only message.
   Exit finish(Exit exit = Exit::done) const;

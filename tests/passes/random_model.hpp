@@ -90,7 +90,7 @@ class RandomModel {
       case 10: {
         const Shape filter{pick(1, 5), shape.back()};
         const ValueId weights = this->weights(filter, 0);
-        return b_.linear(x, weights, bias(filter[0]));
+        return b_.linear(x, weights, bias(x, weights, filter[0]));
       }
       case 11: return resize(x);
       case 12: return move(x, axis);
@@ -121,7 +121,21 @@ class RandomModel {
   ValueId reals(const Shape& shape, double low, double high) {
     return b_.constant(uniform_reals(shape, low, high, random_));
   }
-  ValueId bias(Index channels) { return chance() ? reals({channels}, -1, 1) : ValueId::none; }
+
+  /// In whole steps of the accumulator, as a quantizer leaves it.
+  ValueId bias(ValueId data, ValueId weights, Index channels) {
+    if (chance()) return ValueId::none;
+    const auto codes = [&](ValueId real) {
+      return graph_.get<attr::Codes>(graph_.producer(real)).quantization;
+    };
+    Tensor numbers = uniform_reals({channels}, -1, 1, random_);
+    for (Index c = 0; c < channels; ++c) {
+      const Index channel = c % graph_.channel_count(codes(weights));
+      const double step = codes(data).scale * graph_.channel(codes(weights), channel).scale;
+      numbers.set(c, std::round(numbers.real(c) / step) * step);
+    }
+    return b_.constant(std::move(numbers));
+  }
 
   ValueId weights(const Shape& shape, Index axis) {
     Quantization codes = int8_codes(real(0.001, 0.005));
@@ -155,7 +169,7 @@ class RandomModel {
       filter.push_back(axis.size);
     }
     const ValueId weights = this->weights(filter, op == Op::conv ? 0 : 1);
-    return b_.conv(x, weights, bias(outputs), conv, op);
+    return b_.conv(x, weights, bias(x, weights, outputs), conv, op);
   }
 
   ValueId pool(ValueId x, Op op) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "armq/passes/support/integer_layers.hpp"
+#include "armq/passes/support/thresholds.hpp"
 
 namespace armq {
 
@@ -28,21 +29,9 @@ struct FoldQuantization {
   }
 
  private:
-  /// The codes behind a dequantize, with its quantization in their type.
-  static constexpr ValueId typed_codes(Builder& b, ValueId real) {
-    Graph& graph = b.graph();
-    if (!detail::is_dequantized(graph, real)) return real;
-    const ValueId codes = detail::codes_behind(graph, real);
-    const Quantization wanted = detail::dequantized_as(graph, real).quantization;
-    if (!graph.quantization(codes)) return detail::annotated(graph, codes, wanted);
-    if (detail::same_steps(graph.quantization(codes), wanted)) return codes;
-    if (graph.is_constant(codes)) return b.constant(graph.constant(codes), wanted);
-    return detail::annotated(graph, b.op(Op::identity, {codes}), wanted);
-  }
-
   static constexpr Values typed_inputs(Builder& b, NodeId node) {
     Values inputs = b.graph().inputs(node);
-    for (ValueId& input : inputs) input = typed_codes(b, input);
+    for (ValueId& input : inputs) input = detail::typed_codes(b, input);
     return inputs;
   }
 
@@ -76,7 +65,7 @@ struct FoldQuantization {
       return side.dtype == DType::int8 || side.dtype == DType::int16 ||
              (side.dtype == DType::int32 && side.quantization.zero_point == 0);
     };
-    if (given == result) return typed_codes(b, real);
+    if (given == result) return detail::typed_codes(b, real);
     if (!can_rescale(given) || !can_rescale(result)) return ValueId::none;
     // Nothing saturates on the way into int32, so every input has to fit.
     const double reach = detail::reach_of(given.dtype, given.quantization.zero_point);
@@ -84,12 +73,17 @@ struct FoldQuantization {
         reach * given.quantization.scale >= 0x1p28 * result.quantization.scale)
       return ValueId::none;
     return b.on_reals({.op = Op::requantize, .rounding = graph.recipe().elementwise},
-                      {typed_codes(b, real)}, result);
+                      {detail::typed_codes(b, real)}, result);
   }
 
   static constexpr ValueId fold_comparison(Builder& b, NodeId node) {
     const Graph& graph = b.graph();
-    if (!detail::has_only_activations(graph, node)) return ValueId::none;
+    const NodeId source = graph.producer(graph.input(node));
+    if (graph.op(node) == Op::argmax && graph.op(source) == Op::negate &&
+        detail::has_only_activations(graph, source))  // The place of the smallest.
+      return b.op(graph.operation(node), {b.op(Op::bitwise_not, typed_inputs(b, source))});
+    if (!detail::has_only_activations(graph, node))
+      return graph.op(node) == Op::argmax ? ValueId::none : detail::compare_with_constant(b, node);
     // Codes are in the order of their reals, so the place of the largest is the same.
     if (graph.op(node) == Op::argmax) return b.op(graph.operation(node), typed_inputs(b, node));
     return b.on_reals(graph.operation(node), typed_inputs(b, node), {DType::boolean});

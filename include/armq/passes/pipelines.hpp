@@ -16,6 +16,7 @@
 #include "armq/passes/export/spread_transposed_convs.hpp"
 #include "armq/passes/export/trim_stride_remainders.hpp"
 #include "armq/passes/export/use_tosa_windows.hpp"
+#include "armq/passes/find_linear_layers.hpp"
 #include "armq/passes/fold_batch_norm.hpp"
 #include "armq/passes/fold_constants.hpp"
 #include "armq/passes/fold_int16_zero_points.hpp"
@@ -32,6 +33,7 @@
 #include "armq/passes/lower_average_pools.hpp"
 #include "armq/passes/lower_interpolate.hpp"
 #include "armq/passes/lower_softmax.hpp"
+#include "armq/passes/lower_step_functions.hpp"
 #include "armq/passes/make_codes_signed.hpp"
 #include "armq/passes/merge_duplicates.hpp"
 #include "armq/passes/merge_movement.hpp"
@@ -42,6 +44,7 @@
 #include "armq/passes/report_float_layers.hpp"
 #include "armq/passes/simplify_clamps.hpp"
 #include "armq/passes/sink_dequantize.hpp"
+#include "armq/passes/tabulate_expressions.hpp"
 #include "armq/passes/take_range_from_clamp.hpp"
 #include "armq/passes/take_to_gather.hpp"
 #include "armq/passes/to_channels_last.hpp"
@@ -53,15 +56,17 @@ inline constexpr auto tidy =
     MergeMovement{} | FoldConstants{} | MergeDuplicates{} | RemoveDeadCode{};
 
 /// From a source graph to one whose values carry their quantization.
-inline constexpr auto fold_qdq =
-    Validate{} | RemoveDeadCode{} | RepairZeroScales{} | MakeCodesSigned{} | CarryCapturedInputs{} |
-    FoldConstants{} | HoistQuantize{} | TakeRangeFromClamp{} | SinkDequantize{} | tidy |
-    FoldBatchNorm{} | QuantizeControlFlow{} | FoldQuantization{} | ReportFloatLayers{};
+inline constexpr auto fold_qdq = Validate{} | RemoveDeadCode{} | RepairZeroScales{} |
+                                 MakeCodesSigned{} | CarryCapturedInputs{} | FindLinearLayers{} |
+                                 FoldConstants{} | HoistQuantize{} | TakeRangeFromClamp{} |
+                                 SinkDequantize{} | tidy | FoldBatchNorm{} | QuantizeControlFlow{} |
+                                 FoldQuantization{} | TabulateExpressions{} | ReportFloatLayers{};
 
 /// Every layer that has no window.
-inline constexpr auto lower_arithmetic =
-    lower_as_litert | LowerAffineLayers{} | InsertInt32Rescales{} | InsertTables{} |
-    LowerSoftmax{} | ExpandFloatLayers{} | ExpandFloatFunctions{} | ExpandChannelQuantization{};
+inline constexpr auto lower_arithmetic = lower_as_litert | LowerAffineLayers{} |
+                                         InsertInt32Rescales{} | LowerStepFunctions{} |
+                                         InsertTables{} | LowerSoftmax{} | ExpandFloatLayers{} |
+                                         ExpandFloatFunctions{} | ExpandChannelQuantization{};
 
 /// Convolutions, pools and resizes, once they are channels-last.
 inline constexpr auto lower_windows = LinearToConv{} | LiftWindows{} | AddMissingBias{} |

@@ -118,25 +118,6 @@ inline ValueId arg_extreme(Layer& l, ValueId data, Index axis, bool smallest) {
   return l.b.op(Op::argmax, {smallest ? l.b.op(Op::negate, {data}) : data}, attr::Axis{axis});
 }
 
-/// Whether `value` is a constant, perhaps quantized, dequantized or rearranged.
-inline bool is_weights(const Graph& graph, ValueId value) {
-  for (int steps = 0; steps < 8 && !graph.is_constant(value); ++steps) {
-    const Op op = graph.op(graph.producer(value));
-    if (op != Op::dequantize && op != Op::quantize && op != Op::transpose && op != Op::reshape)
-      return false;
-    value = graph.input(graph.producer(value));
-  }
-  return graph.is_constant(value);
-}
-
-/// NumPy's `matmul`, which is a linear layer if the right side is a matrix of weights.
-inline ValueId matmul(Layer& l, ValueId left, ValueId right) {
-  if (l.graph.rank(right) != 2 || !is_weights(l.graph, right))
-    return compose::matmul(l.b, left, right);
-  const Operation linear{.op = Op::linear, .rounding = l.graph.recipe().convolution};
-  return l.b.op(linear, {left, l.b.transpose(right, {1, 0})});
-}
-
 /// The quantization of a tensor of `shape`. Lists of one item serve all channels.
 inline Quantization make_codes(Layer& l, DType dtype, const Shape& shape, Index axis,
                                std::span<const double> scales, std::span<const Index> zero_points) {

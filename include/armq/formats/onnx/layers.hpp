@@ -101,18 +101,8 @@ inline ValueId general_product(Node& n, ValueId left, ValueId right, ValueId add
     return n.invalid("both factors must be matrices");
   if (n.flag("transA")) left = b.transpose(left, {1, 0});
   const double alpha = n.real("alpha", 1);
-  const bool transposed = n.flag("transB");
-  ValueId product = ValueId::none;
-  if (reading::is_weights(n.graph, right)) {
-    const ValueId weights = transposed ? right : b.transpose(right, {1, 0});
-    const Index outputs = n.graph.shape(weights)[0];
-    const Shape added = n.graph.shape(addend);
-    const bool is_bias = alpha == 1 && (added == Shape{outputs} || added == Shape{1, outputs});
-    if (is_bias) return b.linear(left, weights, b.reshape(addend, {outputs}));
-    product = b.linear(left, weights);
-  } else {
-    product = compose::matmul(b, left, transposed ? b.transpose(right, {1, 0}) : right);
-  }
+  if (n.flag("transB")) right = b.transpose(right, {1, 0});
+  ValueId product = compose::matmul(b, left, right);
   if (alpha != 1) product = b.op(Op::mul, {product, n.like(product, alpha)});
   return addend == ValueId::none ? product : b.op(Op::add, {product, addend});
 }
@@ -125,7 +115,7 @@ inline Results gemm(Node& n) {
   return general_product(n, n.input(0), n.input(1), addend);
 }
 
-inline Results matmul(Node& n) { return reading::matmul(n, n.input(0), n.input(1)); }
+inline Results matmul(Node& n) { return compose::matmul(n.b, n.input(0), n.input(1)); }
 
 inline ValueId pool_of(Node& n, Op op, ValueId data) {
   if (!n.find("kernel_shape")) return n.invalid("the attribute kernel_shape is missing");

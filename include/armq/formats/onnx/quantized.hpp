@@ -78,7 +78,7 @@ inline Results qlinear_conv(Node& n) {
 
 inline Results qlinear_matmul(Node& n) {
   const ValueId left = reals_at(n, 0, -2);
-  return quantize_by(n, reading::matmul(n, left, reals_at(n, 3, -1)), 6);
+  return quantize_by(n, compose::matmul(n.b, left, reals_at(n, 3, -1)), 6);
 }
 
 /// Here `alpha` scales the bias too. Without an output scale, the result is float.

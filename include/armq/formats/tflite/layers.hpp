@@ -125,7 +125,7 @@ inline Results batch_matmul(Node& n) {
   };
   report_if_hybrid(n, 0);
   const ValueId left = factor(0);
-  return reading::matmul(n, left, factor(1));
+  return compose::matmul(n.b, left, factor(1));
 }
 
 inline ValueId pool(Node& n, Op op) {

@@ -6,7 +6,8 @@
 #include <string_view>
 
 #include "armq/passes/facts.hpp"
-#include "armq/passes/litert/support/words.hpp"
+#include "armq/passes/litert/support/rewrite.hpp"
+#include "armq/passes/support/words.hpp"
 
 namespace armq::detail::litert {
 

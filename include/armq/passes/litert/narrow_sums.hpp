@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "armq/passes/facts.hpp"
-#include "armq/passes/litert/support/words.hpp"
+#include "armq/passes/litert/support/rewrite.hpp"
 #include "armq/passes/support/conv.hpp"
+#include "armq/passes/support/words.hpp"
 
 namespace armq::detail::litert {
 

@@ -8,7 +8,8 @@
 
 #include "armq/passes/facts.hpp"
 #include "armq/passes/litert/support/fractions.hpp"
-#include "armq/passes/litert/support/words.hpp"
+#include "armq/passes/litert/support/rewrite.hpp"
+#include "armq/passes/support/words.hpp"
 
 namespace armq::detail::litert {
 

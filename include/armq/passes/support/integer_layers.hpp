@@ -51,9 +51,7 @@ constexpr bool is_integer_softmax(const Graph& graph, NodeId node, const attr::C
 
 /// Whether `node`, whose output is quantized to `result`, has an integer lowering.
 constexpr bool runs_on_integers(const Graph& graph, NodeId node, const attr::Codes& result) {
-  if (result.quantization.by_channel() ||
-      (result.dtype != DType::int8 && result.dtype != DType::int16))
-    return false;
+  if (!is_activation(result)) return false;
   const auto codes = [&](Index i) { return dequantized_as(graph, graph.input(node, i)); };
   switch (graph.op(node)) {
     case Op::conv:

@@ -18,12 +18,15 @@ constexpr attr::Codes dequantized_as(const Graph& graph, ValueId real) {
   return graph.get<attr::Codes>(graph.producer(real));
 }
 
-/// Whether `real` is the dequantize of an int8 or int16 tensor with one scale.
-constexpr bool is_activation(const Graph& graph, ValueId real) {
-  if (!is_dequantized(graph, real)) return false;
-  const attr::Codes codes = dequantized_as(graph, real);
+/// int8 or int16, with one scale.
+constexpr bool is_activation(const attr::Codes& codes) {
   return !codes.quantization.by_channel() &&
          (codes.dtype == DType::int8 || codes.dtype == DType::int16);
+}
+
+/// Whether `real` is the dequantize of such codes.
+constexpr bool is_activation(const Graph& graph, ValueId real) {
+  return is_dequantized(graph, real) && is_activation(dequantized_as(graph, real));
 }
 
 /// Whether a value is a constant, or the dequantize of one.
@@ -43,6 +46,18 @@ constexpr Tensor known_reals(const Graph& graph, ValueId value) {
 constexpr bool same_steps(const Quantization& a, const Quantization& b) {
   return a.scale == b.scale && a.zero_point == b.zero_point && a.channels == b.channels &&
          a.axis == b.axis;
+}
+
+/// The codes behind a dequantize, with its quantization in their type.
+constexpr ValueId typed_codes(Builder& b, ValueId real) {
+  Graph& graph = b.graph();
+  if (!is_dequantized(graph, real)) return real;
+  const ValueId codes = codes_behind(graph, real);
+  const Quantization wanted = dequantized_as(graph, real).quantization;
+  if (!graph.quantization(codes)) return annotated(graph, codes, wanted);
+  if (same_steps(graph.quantization(codes), wanted)) return codes;
+  if (graph.is_constant(codes)) return b.constant(graph.constant(codes), wanted);
+  return annotated(graph, b.op(Op::identity, {codes}), wanted);
 }
 
 /// Whether each output of a float node is one of its data inputs, or a bound. Quantizing is

@@ -5,7 +5,7 @@
 #include "armq/passes/rewrite.hpp"
 #include "armq/passes/support/rescale.hpp"
 
-namespace armq::detail::litert {
+namespace armq::detail {
 
 /// An int32 value whose C++ operators add TOSA nodes, so that a formula reads as one.
 class Word {
@@ -83,10 +83,4 @@ constexpr Word look_up(Builder& b, ValueId positions, Tensor entries) {
   return {b, b.op(Op::table, {positions, b.constant(std::move(entries))})};
 }
 
-/// The body of the passes here: `rewrite`, for graphs that follow LiteRT's kernels.
-constexpr Status rewrite_if_litert(Graph& graph, const auto& match, const auto& pattern) {
-  if (!graph.recipe().litert_kernels) return {};
-  return rewrite(graph, match, pattern);
-}
-
-}  // namespace armq::detail::litert
+}  // namespace armq::detail
