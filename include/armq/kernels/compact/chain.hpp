@@ -169,7 +169,7 @@ class ChainKernel {
   template <std::size_t... I>
   ARMQ_FOLDED static void compute(Scalar, const Inputs& inputs, Index column, std::byte* output,
                                   std::index_sequence<I...>) {
-    step::Long values[links];
+    step::Long values[links]{};
     ((values[I] = apply<I>(inputs, column, values,
                            std::make_index_sequence<std::tuple_size_v<Operands<I>>>{})),
      ...);
