@@ -164,6 +164,12 @@ TEST(Fusion, TransposesMoveCodesAndNotFloats) {
             Names({"quantize", "transpose", "conv", "transpose", "dequantize"}));
 }
 
+TEST(Fusion, AClampReachesItsConvolutionPastATranspose) {
+  Sketch s;
+  const ValueId turned = s.b.transpose(s.layer(s.input(DType::int8, image), 4), {0, 3, 1, 2});
+  EXPECT_EQ(checked_kernels(s.finish({s.b.clamp(turned, -3, 100)})), Names({"conv", "transpose"}));
+}
+
 TEST(Fusion, WhatNoInputAffectsIsComputedOnce) {
   Sketch s;
   const ValueId x = s.input(DType::int8, image);

@@ -21,7 +21,7 @@ constexpr void erase_unused(Graph& graph) {
       graph.erase(node);
 }
 
-/// second(first(x)) -> first(second(x)), for a transpose and a conversion in either order.
+/// second(first(x)) -> first(second(x)), for a transpose and an element-wise node in either order.
 constexpr void exchange(Graph& graph, NodeId first, NodeId second) {
   const Type result = graph.type(graph.output(second));
   const ValueId source = graph.input(first);
@@ -37,12 +37,14 @@ constexpr void exchange(Graph& graph, NodeId first, NodeId second) {
   graph.erase(first);
 }
 
-/// Moves a transpose to the integer side of a quantize or dequantize, where it has less to move.
-constexpr void transpose_codes(Graph& graph) {
+/// Moves a transpose to the integer side of a quantize or dequantize, where it has less to move,
+/// and after a clamp, which a convolution before it can then take.
+constexpr void move_transposes(Graph& graph) {
   for (const NodeId node : graph.nodes()) {
-    if (graph.op(node) != Op::quantize && graph.op(node) != Op::transpose) continue;
+    const Op op = graph.op(node);
+    if (op != Op::quantize && op != Op::clamp && op != Op::transpose) continue;
     const ValueId input = graph.input(node);
-    const Op wanted = graph.op(node) == Op::quantize ? Op::transpose : Op::dequantize;
+    const Op wanted = op == Op::transpose ? Op::dequantize : Op::transpose;
     if (graph.is_made_by(input, wanted) && graph.only_user(input) == node)
       exchange(graph, graph.producer(input), node);
   }
@@ -124,7 +126,7 @@ constexpr void absorb_margins(Graph& graph) {
 
 constexpr void rewrite(Graph& graph) {
   erase_unused(graph);
-  transpose_codes(graph);
+  move_transposes(graph);
   absorb_margins(graph);
   erase_unused(graph);
   Tabulator(graph).run();

@@ -56,7 +56,7 @@ namespace blocking {
 /// Budgets that suit 32 KB of first-level and 512 KB of second-level cache, or more.
 inline constexpr Index staged_budget = 96 << 10;
 
-inline constexpr Index sliding_budget = 24 << 10;
+inline constexpr Index first_level_budget = 24 << 10;
 inline constexpr Index transformed_budget = 256 << 10;
 inline constexpr Index segment_budget = 128 << 10;
 inline constexpr Index sums_budget = 6 << 10;
@@ -176,10 +176,13 @@ constexpr void fit_depthwise(ConvPlan& plan) {
 }
 
 /// A block stays within one image, and within the cache sets that its pixels' stride can reach.
+/// Only floats come fast enough to need the first level, and only where vectors share a line.
 constexpr void fit_sliding(ConvPlan& plan) {
+  const bool shares_lines = plan.kernel.dot == DotKind::floats && describe(plan.isa).lanes < 16;
   const Index pixel_bytes = plan.input_channels * size_of(plan.kernel.input_type);
-  const Index reachable = sliding_budget / std::max<Index>(std::gcd(pixel_bytes, 4096),
-                                                           std::min<Index>(pixel_bytes, 64));
+  const Index reachable =
+      (shares_lines ? first_level_budget : staged_budget) /
+      std::max<Index>(std::gcd(pixel_bytes, 4096), std::min<Index>(pixel_bytes, 64));
   const Index outputs = reachable / (plan.axes[2].stride * plan.axes[3].stride + 1);
   choose_block(plan, std::max(outputs, 2 * whole_tiles), [&] { return plan.axes[0].block == 1; });
   plan.staged = false;
@@ -261,9 +264,11 @@ constexpr void fit_kernel(ConvPlan& plan) {
   // A single pixel reads each weight once, so it gains nothing by keeping them in cache.
   const Index cached = blocking::segment_budget / (plan.panel * weight_bytes_of(plan.kernel.dot));
   blocking::set_segments(sum, plan.one_pixel ? sum.row_steps : cached);
-  plan.fused = algorithm == ConvAlgorithm::direct && block_outputs(plan) > 1 &&
-               has_fused_form(isa, plan.kernel.input_type, plan.kernel.dot) &&
-               has_simple_stage(plan) && sum.segment_runs == sum.rows * sum.cuts;
+  const bool has_form =
+      plan.one_pixel ||
+      (block_outputs(plan) > 1 && has_fused_form(isa, plan.kernel.input_type, plan.kernel.dot));
+  plan.fused = algorithm == ConvAlgorithm::direct && has_form && has_simple_stage(plan) &&
+               sum.segment_runs == sum.rows * sum.cuts;
 }
 
 }  // namespace armq::detail

@@ -122,12 +122,12 @@ constexpr void place_constants(ConvPlan& plan, Index weight_bytes) {
   const Index channels = padded_channels(plan);
   Index& size = plan.packed_bytes;
   plan.packed.bias = reserve(size, channels * (epilogue.wide ? 8 : 4));
+  plan.packed.weights = reserve(size, weight_bytes);
   constexpr Index arrays_of_form[] = {3, 5, 2};
   const Index arrays = epilogue.rescales ? arrays_of_form[static_cast<int>(epilogue.form)] : 0;
   plan.packed.factors = reserve(size, arrays * channels * 4);
   plan.packed.factor_stride = channels;
   plan.packed.table = reserve(size, epilogue.has_table ? 256 : 0);
-  plan.packed.weights = reserve(size, weight_bytes);
   if (!has_offsets(plan)) return;
   plan.packed.runs = reserve(size, plan.sum.rows * plan.sum.cuts * Index{sizeof(ConvRun)});
   plan.packed.pixels = reserve(size, block_outputs(plan) * 4);

@@ -17,8 +17,9 @@ namespace convolution {
 
 /// The product over one segment of a panel's sum, for the pixels of a block from its `first`.
 template <class Dot, class Sum = typename Dot::Sum>
-Product<Sum> segment_product(const Job& job, const Panel& panel, const std::byte* inputs,
-                             Index first, Index run, Rows<const Sum> start) {
+ARMQ_INLINE Product<Sum> segment_product(const Job& job, const Panel& panel,
+                                         const std::byte* inputs, Index first, Index run,
+                                         Rows<const Sum> start) {
   const ConvPlan& plan = job.plan;
   const ConvRun* runs = job.packed<ConvRun>(plan.packed.runs);
   const Index steps = plan.sum.rows * plan.sum.row_steps, run_count = plan.sum.rows * plan.sum.cuts;
@@ -108,9 +109,19 @@ void run_one_pixel(const Job& job, Index first, Index last) {
   for (Index start = first * plan.panel; start < last * plan.panel; start += plan.panel) {
     const Index channels = simd::min(plan.panel, plan.group_outputs - start);
     const Panel panel{0, start, start, channels, pieces_of(channels, lanes)};
-    multiply<Dot>(segment_product<Dot>(job, panel, inputs, 0, 0, bias_rows<Sum>(job, panel)),
-                  {sums, plan.epilogue.range.low, plan.epilogue.range.high}, 1, panel.vectors);
-    finish_line(Line{job, panel, start, 1}, sums);
+    const Line line{job, panel, start, 1};
+    const Product<Sum> product =
+        segment_product<Dot>(job, panel, inputs, 0, 0, bias_rows<Sum>(job, panel));
+    if constexpr (std::is_integral_v<Sum>) {
+      if (plan.fused && channels == single_row_vectors * lanes) {
+        with_quick_rescaler(plan.epilogue, [&]<class Rescale>() {
+          rescale_tiles<Dot, Rescale, Input, single_row_vectors>(line, product);
+        });
+        continue;
+      }
+    }
+    multiply<Dot>(product, {sums, FloatRange(plan.epilogue.range)}, 1, panel.vectors);
+    finish_line(line, sums);
   }
 }
 

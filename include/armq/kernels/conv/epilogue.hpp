@@ -99,9 +99,9 @@ class Finisher {
 
   /// Where the finished sums go before `finish`: for most floats, to their place in the output.
   Sink<Sum> sink() const {
-    const OutputRange& range = job_.plan.epilogue.range;
-    if (!stores_directly()) return {buffer(), range.low, range.high};
-    return {even_line().template output<Sum>(), range.low, range.high,
+    const FloatRange range(job_.plan.epilogue.range);
+    if (!stores_directly()) return {buffer(), range};
+    return {even_line().template output<Sum>(), range,
             panel_.channels - (panel_.vectors - 1) * lanes};
   }
 

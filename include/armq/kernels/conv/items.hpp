@@ -3,6 +3,7 @@
 // Turns the numbers of work items into blocks of pixels and panels of channels.
 
 #include <cstddef>
+#include <cstdint>
 
 #include "armq/kernels/conv/dot.hpp"
 #include "armq/kernels/conv/plan.hpp"
@@ -47,12 +48,18 @@ inline Block locate_block(const ConvPlan& plan, Index number) {
   Index stride = 1;
   for (Index at = conv_axes - 1; at >= 0; --at) {
     const ConvAxis& axis = plan.axes[at];
+    block.extent[at] = axis.outputs;
     if (axis.block < axis.outputs) {
-      const Index pieces = pieces_of(axis.outputs, axis.block);
-      block.origin[at] = number % pieces * axis.block;
+      const Index pieces = pieces_of(axis.outputs, axis.block), piece = number % pieces;
       number /= pieces;
+      // Threads get equal numbers of items. Only along the width do whole tiles matter more.
+      const auto start = [&](Index i) {
+        if (at == conv_axes - 1) return simd::min(i * axis.block, axis.outputs);
+        return static_cast<Index>(std::int64_t{i} * axis.outputs / pieces);
+      };
+      block.origin[at] = start(piece);
+      block.extent[at] = start(piece + 1) - block.origin[at];
     }
-    block.extent[at] = simd::min(axis.block, axis.outputs - block.origin[at]);
     block.first += block.origin[at] * stride;
     block.count *= block.extent[at];
     stride *= axis.outputs;

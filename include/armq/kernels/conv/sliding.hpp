@@ -119,10 +119,7 @@ ARMQ_KERNEL void slide(const Job& job, const Block& block, Index channel, MakeFi
 template <class Sum, class Visitor>
 void with_finisher(const Job& job, Visitor visit) {
   if constexpr (std::is_same_v<Sum, float>) {
-    visit([&job](Index) {
-      const Floats low(job.plan.epilogue.range.low), high(job.plan.epilogue.range.high);
-      return [=](Floats sums) { return simd::clamp(sums, low, high); };
-    });
+    visit([&job](Index) { return FloatRange(job.plan.epilogue.range); });
   } else {
     with_quick_rescaler(job.plan.epilogue, [&]<class Rescale>() {
       visit([&job](Index channel) {

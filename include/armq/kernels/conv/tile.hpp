@@ -8,6 +8,7 @@
 
 #include "armq/kernels/conv/dot.hpp"
 #include "armq/kernels/conv/plan.hpp"
+#include "armq/kernels/vector/hooks.hpp"
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
@@ -33,20 +34,50 @@ inline constexpr Index depthwise_vectors = panel_vectors(describe(native_isa), t
 template <class Sum>
 inline constexpr Sum zero_sums[lanes * single_row_vectors] = {};
 
+/// The range of float results. Comparisons compete with multiply-adds for their units, so a bound
+/// that is infinite is skipped.
+class FloatRange {
+ public:
+  FloatRange() = default;
+  explicit FloatRange(const OutputRange& range)
+      : low_(range.low),
+        high_(range.high),
+        has_low_(low_ > -__builtin_inff()),
+        has_high_(high_ < __builtin_inff()) {}
+
+  template <std::size_t Count>
+  ARMQ_INLINE void clamp(Floats (&values)[Count]) const {
+    if (has_low_) {
+      ARMQ_UNROLL
+      for (Floats& value : values) value = simd::ops::at_least(value, Floats(low_));
+    }
+    if (has_high_) {
+      ARMQ_UNROLL
+      for (Floats& value : values) value = simd::ops::at_most(value, Floats(high_));
+    }
+  }
+
+  /// For one vector, the branches would cost as much as they save.
+  ARMQ_INLINE Floats operator()(Floats value) const {
+    return simd::clamp(value, Floats(low_), Floats(high_));
+  }
+
+ private:
+  float low_ = -__builtin_inff(), high_ = __builtin_inff();
+  bool has_low_ = false, has_high_ = false;
+};
+
 /// Where sums go. Floats are clamped on the way, so that they can go straight to the output.
 template <class Sum>
 struct Sink {
   Rows<Sum> rows;
-  float low = -__builtin_inff(), high = __builtin_inff();
+  FloatRange range = {};
   Index last_lanes = lanes;  ///< Of a row's last vector. Only floats with masks can have fewer.
 
   template <class Vector>
   ARMQ_INLINE void put(Index channel, Vector sums, bool is_last) const {
-    if constexpr (std::is_same_v<Sum, float>) {
-      sums = simd::clamp(sums, Floats(low), Floats(high));
-      if (simd::has_masks && is_last)
-        return simd::store_first(rows.data + channel, sums, last_lanes);
-    }
+    if constexpr (std::is_same_v<Sum, float> && simd::has_masks)
+      if (is_last) return simd::store_first(rows.data + channel, sums, last_lanes);
     simd::store(rows.data + channel, sums);
   }
 };
@@ -67,8 +98,13 @@ struct Product {
 struct Lookahead {
   std::uintptr_t address, stride;
 
+  /// Few pixels need more than a cache line a step, and wide tiles have loads to spare.
+  template <Index StepBytes = 0>
   ARMQ_INLINE void step() {
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-int-to-ptr)
+    ARMQ_UNROLL
+    for (std::uintptr_t at = 0; at < (StepBytes > 128 ? 128 : 64); at += 64)
+      __builtin_prefetch(reinterpret_cast<const void*>(address + at), 0,
+                         2);  // NOLINT(*-int-to-ptr)
     address += stride;
   }
 };
@@ -102,7 +138,7 @@ class RegisterTile {
       const Index end = run->end;
       do {
         add_step(at, weights);
-        if constexpr (!Depthwise && Height > 1) ahead.step();
+        if constexpr (!Depthwise && Height > 1) ahead.step<weight_step>();
         simd::pin(weights += weight_step);
         simd::pin(at += input_step);
       } while (at != end);
@@ -144,12 +180,16 @@ ARMQ_KERNEL void multiply_tiles(const Product<Sum>& product, const Sink<Sum>& si
   for (Index pixel = first; pixel < last; pixel += Height) {
     if constexpr (std::is_same_v<Sum, float>) prefetch_rows<Height>(sink.rows, pixel);
     RegisterTile<Dot, Depthwise, Height, Width> tile(product, pixel, ahead);
+    typename Dot::Vector sums[Height * Width];
+    ARMQ_UNROLL
+    for (Index at = 0; at < Height * Width; ++at) sums[at] = tile(at / Width, at % Width);
+    if constexpr (std::is_same_v<Sum, float>) sink.range.clamp(sums);
     Sink<Sum> to = sink;
     to.rows.data += pixel * to.rows.stride;
     ARMQ_UNROLL
-    for (Index r = 0; r < Height; ++r, to.rows.data += to.rows.stride) {
+    for (Index r = 0; r < Height; ++r, simd::pin(to.rows.data += to.rows.stride)) {
       ARMQ_UNROLL
-      for (Index v = 0; v < Width; ++v) to.put(v * lanes, tile(r, v), v == Width - 1);
+      for (Index v = 0; v < Width; ++v) to.put(v * lanes, sums[r * Width + v], v == Width - 1);
     }
   }
   lookahead = ahead;

@@ -161,6 +161,8 @@ class Winograd {
             sink.put(
                 0, simd::shift_left(sums, Ints(shift)) + load_whole(start, y * strip.width + x, 0),
                 true);
+          else if constexpr (std::is_same_v<Sum, float>)
+            sink.put(0, sink.range(sums + bias), true);
           else
             sink.put(0, sums + bias, true);
         });

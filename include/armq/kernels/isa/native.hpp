@@ -54,7 +54,7 @@
 #define ARMQ_KERNEL [[gnu::noinline, gnu::flatten]]
 
 /// Unrolls a loop over a register tile, so that its array becomes registers.
-#define ARMQ_UNROLL _Pragma("GCC unroll 16")
+#define ARMQ_UNROLL _Pragma("GCC unroll 32")
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
