@@ -155,6 +155,7 @@ TEST_P(ConvKernels, TakeLongSumsAndFarWindows) {
 }
 
 class DirectKernels : public ConvKernels {};
+class DenseFloatKernels : public ConvKernels {};
 class Int8DepthwiseKernels : public ConvKernels {};
 
 TEST_P(DirectKernels, MatchTheReferenceOnOnePixel) {
@@ -202,8 +203,31 @@ TEST_P(Int8DepthwiseKernels, AddEveryPairOfCodesExactly) {
   EXPECT_GT(estimated, 0);
 }
 
+// docs/kernels.md states these bounds.
+TEST_P(DenseFloatKernels, StayWithinTheirStatedError) {
+  constexpr Index side = 14, outputs = side - 2, channels = 128, filters = 16;
+  const Problem problem(dice, type(), {{1, side, side, channels}, Window::filled(2, {3}), filters});
+  const Tensor found = problem.run(*find_kernels(GetParam().isa),
+                                   *problem.plan(GetParam().isa, {&GetParam().kernel, 1}));
+  double errors = 0, squares = 0;
+  for (Index at = 0; at < found.size(); ++at) {
+    const Index pixel = at / filters / outputs * side + at / filters % outputs;
+    double exact = 0;
+    for (Index k = 0; k < 9 * channels; ++k)
+      exact +=
+          problem.weights.real(at % filters * 9 * channels + k) *
+          problem.input.real((pixel + k / (3 * channels) * side) * channels + k % (3 * channels));
+    errors += (found.real(at) - exact) * (found.real(at) - exact);
+    squares += exact * exact;
+  }
+  EXPECT_LT(std::sqrt(errors / squares), algorithm() == ConvAlgorithm::winograd4 ? 2e-6 : 7e-7);
+}
+
 bool any_kernel(const ConvKernelId&) { return true; }
 bool direct_kernel(const ConvKernelId& kernel) { return kernel.algorithm == ConvAlgorithm::direct; }
+bool dense_float_kernel(const ConvKernelId& kernel) {
+  return !is_depthwise(kernel.algorithm) && kernel.input_type == DType::float32;
+}
 bool int8_depthwise_kernel(const ConvKernelId& kernel) {
   return kernel.algorithm == ConvAlgorithm::depthwise && kernel.input_type == DType::int8;
 }
@@ -212,6 +236,8 @@ INSTANTIATE_TEST_SUITE_P(EveryPath, ConvKernels, testing::ValuesIn(conv_paths(an
                          conv_path_name);
 INSTANTIATE_TEST_SUITE_P(EveryPath, DirectKernels, testing::ValuesIn(conv_paths(direct_kernel)),
                          conv_path_name);
+INSTANTIATE_TEST_SUITE_P(EveryPath, DenseFloatKernels,
+                         testing::ValuesIn(conv_paths(dense_float_kernel)), conv_path_name);
 INSTANTIATE_TEST_SUITE_P(EveryPath, Int8DepthwiseKernels,
                          testing::ValuesIn(conv_paths(int8_depthwise_kernel)), conv_path_name);
 

@@ -138,7 +138,7 @@ class RegisterTile {
       const Index end = run->end;
       do {
         add_step(at, weights);
-        if constexpr (!Depthwise && Height > 1) ahead.step<weight_step>();
+        if constexpr (!Depthwise && Height > 1 && Width > 1) ahead.step<weight_step>();
         simd::pin(weights += weight_step);
         simd::pin(at += input_step);
       } while (at != end);
