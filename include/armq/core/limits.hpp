@@ -12,6 +12,11 @@ inline constexpr std::int64_t constant_bytes = std::int64_t{1} << 32;
 /// The nodes of a file, and the nodes that lowering may make of them.
 inline constexpr std::int64_t source_nodes = 1'000'000;
 inline constexpr std::int64_t graph_nodes = 16'000'000;
+/// What lowering and planning may add to a model: this much, and a multiple of its file's size.
+inline constexpr std::int64_t free_growth_bytes = std::int64_t{128} << 20;
+inline constexpr std::int64_t growth_factor = 64;
+/// What a node counts for in that.
+inline constexpr std::int64_t node_bytes = 256;
 /// Loops and branches within one another.
 inline constexpr std::int64_t nesting = 32;
 /// A window's size, stride, dilation and padding, each.

@@ -21,6 +21,7 @@ inline Result<Graph> read_pt2(std::span<const std::byte> file, Index batch = 1) 
   graph.set_recipe(Recipe::pytorch());
   ARMQ_TRY(pt2::translate_program(source, batch, graph));
   graph.release_unused_constants();
+  graph.limit_growth(std::ssize(file));
   ARMQ_TRY(validate(graph));
   return graph;
 }

@@ -210,6 +210,12 @@ class Builder {
     return control(Op::cond_if, inputs, {then, otherwise});
   }
 
+  /// Whether the graph is sound, and may grow by so much. Fails it if it may not.
+  constexpr bool has_room(std::int64_t bytes = 0) {
+    if (const Status status = graph_->check_room(bytes); !status) fail(status.error());
+    return static_cast<bool>(graph_->status());
+  }
+
   /// Fails the graph unless `data` has such an axis.
   constexpr bool has_axis(ValueId data, Index axis) {
     if (axis >= 0 && axis < graph_->rank(data)) return true;

@@ -15,18 +15,9 @@
 #include "armq/graph/ids.hpp"
 #include "armq/graph/op.hpp"
 #include "armq/graph/recipe.hpp"
+#include "armq/graph/records.hpp"
 
 namespace armq {
-
-/// What a node computes, apart from its operands.
-struct Operation {
-  Op op = Op::identity;
-  AttributesId attributes{};
-  /// The node computes on the real numbers that its inputs' codes stand for, and rounds the result
-  /// to its output's codes. Such nodes exist only between folding Q/DQ and the integer lowering.
-  bool on_reals = false;
-  Rounding rounding = Rounding::single;  ///< Of the rescales that such a node comes to.
-};
 
 /// One network, from its source form to TOSA. Every value has one definition and a list of its
 /// uses, so an edit costs no more than what it touches. A block sees only its own inputs, its own
@@ -136,7 +127,7 @@ class Graph {
   /// The quantization of one channel, whether or not the channels differ.
   constexpr Quantization channel(const Quantization& codes, Index index) const {
     if (!codes.by_channel()) return codes;
-    const Channel& channel = channels_[codes.channels][static_cast<std::size_t>(index)];
+    const auto& channel = channels_[codes.channels][static_cast<std::size_t>(index)];
     return {channel.scale, channel.zero_point, codes.min, codes.max};
   }
 
@@ -351,6 +342,19 @@ class Graph {
   constexpr const std::vector<Text>& warnings() const { return warnings_; }
   constexpr void warn(Text warning) { warnings_.push_back(std::move(warning)); }
 
+  /// For a reader: lets the graph grow only in proportion to the file that it came from.
+  constexpr void limit_growth(std::int64_t file_bytes) {
+    namespace limits = detail::limits;
+    most_bytes_ = bytes() + limits::free_growth_bytes + limits::growth_factor * file_bytes;
+  }
+
+  /// Ask before adding what the shapes, and not the constants, give the size of.
+  constexpr Status check_room(std::int64_t more_bytes) const {
+    if (bytes() + more_bytes <= most_bytes_) return {};
+    return Error(Errc::limit, "the model would grow by more than ", detail::limits::growth_factor,
+                 " times its file's size plus ", detail::limits::free_growth_bytes >> 20, " MiB");
+  }
+
   /// The first error in building the graph. It stays, so a run of edits needs only one check.
   constexpr const Status& status() const { return status_; }
   constexpr void fail(Error error) {
@@ -358,50 +362,21 @@ class Graph {
   }
 
  private:
-  enum class UseId : std::uint32_t { none };
-  enum class TensorId : std::uint32_t { none };
-
-  struct Value {
-    Type type{};
-    NameId name{};
-    NodeId producer{};
-    TensorId tensor{};
-    UseId first_use{};
-  };
-
-  struct Use {
-    ValueId value{};
-    NodeId user{};
-    UseId previous{}, next{};
-  };
-
-  struct Node {
-    Operation operation{Op::yield};  // So that `NodeId::none` matches no real operator.
-    BlockId block{};
-    NameId name{};
-    NodeId previous{}, next{};
-    UseId first_use{};
-    ValueId first_output{};
-    Index input_count = 0, output_count = 0;
-    bool erased = false;
-  };
-
-  struct Block {
-    Values inputs{};
-    NodeId first{}, yield{};
-  };
-
-  struct Channel {
-    double scale;
-    std::int32_t zero_point;
-  };
-  using Channels = std::vector<Channel>;
+  using UseId = detail::records::UseId;
+  using TensorId = detail::records::TensorId;
+  using Use = detail::records::Use;
+  using Node = detail::records::Node;
+  using Channels = std::vector<detail::records::Channel>;
 
   template <class Attributes>
   using AttributePool = detail::Pool<std::uint32_t, Attributes>;
   using AttributePools =
       boost::mp11::mp_rename<boost::mp11::mp_transform<AttributePool, detail::AttributeKinds>,
                              std::tuple>;
+
+  constexpr std::int64_t bytes() const {
+    return constant_bytes_ + detail::limits::node_bytes * nodes_.size();
+  }
 
   constexpr void link(UseId id, ValueId value) {
     Use& use = uses_[id];
@@ -432,10 +407,10 @@ class Graph {
     for (Index i = 0; i < input_count(node); ++i) unlink(detail::offset(nodes_[node].first_use, i));
   }
 
-  detail::Pool<ValueId, Value> values_;
+  detail::Pool<ValueId, detail::records::Value> values_;
   detail::Pool<NodeId, Node> nodes_;
   detail::Pool<UseId, Use> uses_;
-  detail::Pool<BlockId, Block> blocks_;
+  detail::Pool<BlockId, detail::records::Block> blocks_;
   detail::Pool<NameId, Text> names_;
   detail::Pool<TensorId, Tensor> tensors_;
   detail::Pool<ChannelsId, Channels> channels_;
@@ -446,6 +421,7 @@ class Graph {
   Recipe recipe_;
   Status status_;
   std::int64_t constant_bytes_ = 0;
+  std::int64_t most_bytes_ = INT64_MAX;
 };
 
 }  // namespace armq

@@ -12,15 +12,17 @@ struct AddMissingBias {
   using gives = Facts<fact::ConvsHaveBias>;
 
   constexpr Status operator()(Graph& graph) const {
-    return rewrite(
-        graph, detail::any_of(graph, Op::conv, Op::conv_transpose), [&](Builder& b, NodeId node) {
-          if (graph.input_count(node) == 3) return ValueId::none;
-          const ValueId data = graph.input(node, 0);
-          const ValueId weights = graph.input(node, 1);
-          const ValueId zeros = b.constant(
-              Tensor(detail::accumulator_of(graph.dtype(data)), {graph.shape(weights)[0]}));
-          return detail::rebuild(b, node, {data, weights, zeros}, graph.operation(node));
-        });
+    return rewrite(graph, detail::any_of(graph, Op::conv, Op::conv_transpose),
+                   [&](Builder& b, NodeId node) {
+                     if (graph.input_count(node) == 3) return ValueId::none;
+                     const ValueId data = graph.input(node, 0);
+                     const ValueId weights = graph.input(node, 1);
+                     const DType dtype = detail::accumulator_of(graph.dtype(data));
+                     const Index channels = graph.shape(weights)[0];
+                     if (!b.has_room(std::int64_t{channels} * size_of(dtype))) return ValueId::none;
+                     const ValueId zeros = b.constant(Tensor(dtype, {channels}));
+                     return detail::rebuild(b, node, {data, weights, zeros}, graph.operation(node));
+                   });
   }
 };
 

@@ -35,7 +35,9 @@ struct FoldConstants {
         return ValueId::none;
       given += element_count(graph.shape(input));
     }
-    if (element_count(graph.shape(graph.output(node))) > given + free_growth) return ValueId::none;
+    const Index size = element_count(graph.shape(graph.output(node)));
+    const std::int64_t bytes = std::int64_t{size} * size_of(graph.dtype(graph.output(node)));
+    if (size > given + free_growth || !b.has_room(bytes)) return ValueId::none;
 
     std::vector<Tensor> reals;
     reals.reserve(static_cast<std::size_t>(graph.input_count(node)));

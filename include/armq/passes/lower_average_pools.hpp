@@ -28,6 +28,7 @@ struct LowerAveragePools {
                                                     : by_sums(b, node, pool);
       if (is_plain || graph.dtype(graph.input(node)) != DType::float32) return ValueId::none;
       const ValueId sums = detail::window_sums(b, graph.input(node), pool.window, 0);
+      if (sums == ValueId::none) return sums;
       return detail::divide_by_counts(
           b, sums, detail::window_counts(graph.shape(graph.input(node)), pool), 0);
     });

@@ -88,7 +88,7 @@ constexpr Status rewrite(Graph& graph, const Match& match, const Pattern& patter
     if (graph.is_erased(node)) continue;
     Builder builder(graph, node);
     const ValueId replacement = pattern(builder, node);
-    if (!graph.status()) break;
+    if (!builder.has_room()) break;
     if (replacement == ValueId::none) continue;
     const ValueId old = graph.output(node);
     ARMQ_ASSERT(graph.dtype(replacement) == graph.dtype(old) &&

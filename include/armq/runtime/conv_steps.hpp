@@ -156,6 +156,9 @@ class ConvSteps {
   constexpr Status add_phases(const Packing& whole) {
     const ConvGeometry& geometry = whole.layer.geometry;
     const Shape output = graph_->shape(graph_->output(tail_.conv));
+    std::int64_t phase_bytes = sizeof(Packing);
+    for (const WindowAxis& axis : geometry.window) phase_bytes *= std::min(axis.size, axis.stride);
+    ARMQ_TRY(graph_->check_room(phase_bytes));
     std::vector<std::vector<Phase>> phases;
     Shape counts;
     bool has_gaps = false;
@@ -196,6 +199,7 @@ class ConvSteps {
     for (Index axis = 0; axis < geometry.window.size(); ++axis)
       geometry.window[axis] = {.before = output[axis + 1], .after = -geometry.input[axis + 1]};
     packing.filter = {geometry.weights(), dense_strides(geometry.weights())};
+    ARMQ_TRY(graph_->check_room(element_count(geometry.weights()) * packing.weight_width()));
     const ValueId zeros = graph_->add_constant(Tensor(graph_->dtype(weights_), geometry.weights()));
     return add_layer(packing, zeros, output_);
   }

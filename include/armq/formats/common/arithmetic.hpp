@@ -94,7 +94,7 @@ inline ValueId convert(Layer& l, ValueId data, DType to) {
   Builder& b = l.b;
   const DType from = l.graph.dtype(data);
   if (to == DType::int64) to = DType::int32;
-  if (from == to) return data;
+  if (from == to || !l.ok()) return data;  // What has failed stays float, and would never end.
   if (is_unsigned(from))
     return convert(l,
                    b.cast(b.dequantize(data, Quantization::of(from, 1)),

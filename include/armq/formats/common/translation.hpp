@@ -24,16 +24,18 @@ class Allowance {
   /// What an operator, or one of its operands, counts for.
   static constexpr std::int64_t item_bytes = 256;
 
-  void grant_for(std::size_t file_bytes) { left_ += 32 * static_cast<std::int64_t>(file_bytes); }
+  void grant_for(std::size_t file_bytes) { file_bytes_ += static_cast<std::int64_t>(file_bytes); }
+  std::int64_t file_bytes() const { return file_bytes_; }
 
   Status spend(std::int64_t bytes) {
-    left_ -= bytes;
-    if (left_ >= 0) return {};
+    spent_ += bytes;
+    if (spent_ <= 32 * file_bytes_ + (32 << 20)) return {};
     return Error(Errc::limit, "the model unfolds to more than 32 times its size plus 32 MiB");
   }
 
  private:
-  std::int64_t left_ = std::int64_t{32} << 20;
+  std::int64_t file_bytes_ = 0;
+  std::int64_t spent_ = 0;
 };
 
 /// Collects the operators that a reader lacks, so that one message can name them all.
@@ -142,6 +144,7 @@ class Translation {
     for (const NodeId node : graph.nodes()) ARMQ_TRY(check_unsaturated(node));
     ARMQ_TRY(check_unsaturated(graph.yield()));
     graph.release_unused_constants();
+    graph.limit_growth(allowance.file_bytes());
     ARMQ_TRY(validate(graph));
     return std::move(graph);
   }

@@ -337,6 +337,7 @@ inline Result<Graph> read_graph(std::span<const std::byte> bytes, FlatFile& flat
   ARMQ_TRY(declare_variables(source));
   ARMQ_TRY(BlockReader(source, BlockId::main, 0).read(source.directory.entry()));
   source.graph.release_unused_constants();
+  source.graph.limit_growth(std::ssize(bytes));
   return std::move(source.graph);
 }
 

@@ -40,7 +40,7 @@ struct SplitGroups {
     const Index groups = std::exchange(conv.groups, 1);
     const Index channel_axis = conv.window.size() + 1;
     Values parts;
-    for (Index group = 0; group < groups && graph.status(); ++group) {
+    for (Index group = 0; group < groups && b.has_room(); ++group) {
       const auto share = [&](ValueId whole, Index axis) {
         const Index size = graph.shape(whole)[axis] / groups;
         const ValueId part = detail::folded(b, b.slice(whole, axis, group * size, size));

@@ -12,6 +12,7 @@ constexpr ValueId folded(Builder& b, ValueId value) {
   const NodeId node = graph.producer(value);
   if (node == NodeId::none || graph.is_used(value) || !graph.is_constant(graph.input(node)))
     return value;
+  if (!b.has_room()) return value;
   const ValueId constant = b.constant(evaluate(graph, node, {&graph.constant(graph.input(node))}),
                                       graph.quantization(value));
   graph.erase(node);

@@ -10,6 +10,15 @@
 /// Averages that TOSA's AVG_POOL2D cannot give, as sums and a division.
 namespace armq::detail {
 
+/// That of `window_counts`: axes along which the count never changes are 1.
+constexpr Shape counts_shape(const Shape& input, const Window& window) {
+  Shape shape = Shape::filled(input.size(), 1);
+  for (Index i = 0; i < window.size(); ++i)
+    if (window[i].before != 0 || window[i].after != 0)
+      shape[i + 1] = window[i].outputs(input[i + 1]);
+  return shape;
+}
+
 /// The sum over each window of `data` less its zero point, in int32 or in float: a depthwise
 /// convolution with ones over each plane, and then additions over the depth.
 constexpr ValueId window_sums(Builder& b, ValueId data, const Window& window,
@@ -19,6 +28,9 @@ constexpr ValueId window_sums(Builder& b, ValueId data, const Window& window,
   const DType dtype = graph.dtype(data);
   const Index rank = shape.size();
   const Index channels = shape.back();
+  // The division that follows takes up to three words for each count.
+  if (!b.has_room(std::int64_t{12} * element_count(counts_shape(shape, window))))
+    return ValueId::none;
   attr::Conv conv{{window[rank - 4], window[rank - 3]}, channels};
   ValueId planes = b.reshape(
       data, {element_count(shape, 0, rank - 3), shape[rank - 3], shape[rank - 2], channels});
@@ -49,12 +61,12 @@ constexpr ValueId window_sums(Builder& b, ValueId data, const Window& window,
   sums = b.pad(b.reshape(sums, shape.with(2, plane[1]).with(3, plane[2])), 1, depth.before,
                depth.after);
   ValueId total = ValueId::none;
-  for (Index tap = 0; tap < depth.size && graph.status(); ++tap) {
+  for (Index tap = 0; tap < depth.size && b.has_room(); ++tap) {
     const ValueId term =
         b.slice(sums, 1, tap * depth.dilation, depth.outputs(shape[1]), depth.stride);
     total = tap == 0 ? term : b.op(Op::add, {total, term});
   }
-  return total;
+  return graph.status() ? total : ValueId::none;
 }
 
 constexpr Index window_size(const Window& window) {
@@ -63,14 +75,11 @@ constexpr Index window_size(const Window& window) {
   return size;
 }
 
-/// What each window of a pool divides by, as int32. Axes along which it never changes are 1.
+/// What each window of a pool divides by, as int32.
 constexpr Tensor window_counts(const Shape& input, const attr::Pool& pool) {
-  Shape shape = Shape::filled(input.size(), 1);
-  if (pool.divisor != 0) return {DType::int32, shape, {static_cast<double>(pool.divisor)}};
-  for (Index i = 0; i < pool.window.size(); ++i)
-    if (pool.window[i].before != 0 || pool.window[i].after != 0)
-      shape[i + 1] = pool.window[i].outputs(input[i + 1]);
-  return generate(DType::int32, shape, [&](const Shape& position) {
+  if (pool.divisor != 0)
+    return {DType::int32, Shape::filled(input.size(), 1), {static_cast<double>(pool.divisor)}};
+  return generate(DType::int32, counts_shape(input, pool.window), [&](const Shape& position) {
     Index count = 1;
     for (Index i = 0; i < pool.window.size(); ++i) {
       const WindowAxis& axis = pool.window[i];
