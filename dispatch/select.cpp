@@ -7,7 +7,7 @@
 namespace armq::detail {
 
 namespace built {
-extern const KernelTable portable, avx2, avxvnni, avx512vnni;
+extern const KernelTable portable, avx2, avxvnni, avx512vnni, neon, dotprod, i8mm;
 }
 
 namespace {
@@ -17,6 +17,8 @@ constexpr const KernelTable* tables[] = {
     &reference_kernels, &built::portable,
 #if defined(__x86_64__)
     &built::avx2,       &built::avxvnni,  &built::avx512vnni,
+#elif defined(__aarch64__)
+    &built::neon,       &built::dotprod,  &built::i8mm,
 #endif
 };
 

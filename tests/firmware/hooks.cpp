@@ -78,8 +78,15 @@ bool multiplies_taps() {
     offset = static_cast<std::int32_t>(between(-40, 40) * Index{sizeof(Input)});
   const Index taps = between(1, 9);
   const std::int16_t *ours = weights, *theirs = weights;
-  Hooks::multiply_taps(found.at, start.at, inputs.at + 40, offsets, ours, taps);
-  Plain<Hooks::layout>::multiply_taps(wanted.at, start.at, inputs.at + 40, offsets, theirs, taps);
+  const Input* first = inputs.at + 40;
+  const Index block = blocking(Hooks::layout, dtype_of<Input>, true).channels,
+              count = between(1, block);
+  if (count == block)
+    Hooks::multiply_taps(found.at, start.at, first, offsets, ours, taps);
+  else
+    Hooks::multiply_taps(found.at, start.at, first, offsets, ours, taps, count);
+  Plain<Hooks::layout>::multiply_taps(wanted.at, start.at, first, offsets, theirs, taps, count);
+  std::copy(found.at + count, found.at + block, wanted.at + count);  // These may be anything.
   return found == wanted && ours == theirs;
 }
 

@@ -47,9 +47,15 @@ template <class Hooks, const auto& Job>
         for (Index column = 0; column < Job.columns; ++column)
           reference::matmul_element<Storage<Job.dtype>>(Job, inputs, output, batch, row, column);
   } else if constexpr (std::is_same_v<Kind, ReduceJob>) {
-    for (Index row = 0; row < Job.outer; ++row)
-      for (Index column = 0; column < Job.inner; ++column)
-        reference::reduce_element<Storage<Job.dtype>>(Job, inputs[0], output, row, column);
+    using T = Storage<Job.dtype>;
+    if constexpr (Job.reduction == Reduction::sum && std::is_integral_v<T>) {
+      compact::sum<Lanes>(Job, reinterpret_cast<const T*>(inputs[0]),
+                          reinterpret_cast<std::int32_t*>(output));
+    } else {
+      for (Index row = 0; row < Job.outer; ++row)
+        for (Index column = 0; column < Job.inner; ++column)
+          reference::reduce_element<T>(Job, inputs[0], output, row, column);
+    }
   } else if constexpr (std::is_same_v<Kind, ResizeJob>) {
     for (Index row = 0; row < Job.batches * Job.y.outputs; ++row)
       for (Index column = 0; column < Job.x.outputs; ++column)

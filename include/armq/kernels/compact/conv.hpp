@@ -148,8 +148,7 @@ class Convolution {
       for (Index at = 0; at < count; at += tap_block, inputs += tap_block) {
         const Sum* bias = form_.wide ? zeros : packed<Sum>() + done + at;
         if (form_.ragged && count - at < tap_block)
-          Plain<Hooks::layout>::multiply_taps(sums + at, bias, inputs, offsets, weights, taps,
-                                              count - at);
+          Hooks::multiply_taps(sums + at, bias, inputs, offsets, weights, taps, count - at);
         else
           Hooks::multiply_taps(sums + at, bias, inputs, offsets, weights, taps);
       }

@@ -130,8 +130,8 @@ struct Helium : Plain<Isa::helium> {
       : "q0", "q1", "lr", "cc", "memory")
 
   // The even channels are summed in q0 and the odd ones in q1.
-#define ARMQ_MULTIPLY_TAPS(load_inputs)                                                           \
-  asm volatile(                                                                                   \
+#define ARMQ_MULTIPLY_TAPS(before, load_inputs, after)                                            \
+  asm volatile(before                                                                             \
       "vld20.32 {q0, q1}, [%[start]]\n"                                                           \
       "vld21.32 {q0, q1}, [%[start]]\n"                                                           \
       "dls lr, %[taps]\n"                                                                         \
@@ -145,9 +145,11 @@ struct Helium : Plain<Isa::helium> {
       "vadd.i32 q1, q1, q4\n"                                                                     \
       "le lr, 1b\n"                                                                               \
       "vst20.32 {q0, q1}, [%[sums]]\n"                                                            \
-      "vst21.32 {q0, q1}, [%[sums]]"                                                              \
-      : [tap] "=&l"(tap), [offsets] "+&r"(offsets), [weights] "+&r"(weights)                      \
-      : [start] "r"(start), [sums] "r"(sums), [inputs] "r"(inputs), [taps] "r"(taps)              \
+      "vst21.32 {q0, q1}, [%[sums]]\n" after                                                      \
+      : [tap] "=&l"(tap), [offsets] "+&r"(offsets), [weights] "+&r"(weights),                     \
+        [spare] "=&r"(spare)                                                                      \
+      : [start] "r"(start), [sums] "r"(sums), [inputs] "r"(inputs), [taps] "r"(taps),             \
+        [channels] "r"(channels)                                                                  \
       : "q0", "q1", "q2", "q3", "q4", "lr", "memory")
   // clang-format on
 
@@ -168,14 +170,23 @@ struct Helium : Plain<Isa::helium> {
   template <std::integral Input>
   ARMQ_FOLDED static void multiply_taps(std::int32_t* sums, const std::int32_t* start,
                                         const Input* inputs, const std::int32_t* offsets,
-                                        const std::int16_t*& weights, Index taps) {
+                                        const std::int16_t*& weights, Index taps,
+                                        Index channels = 8) {
     const Input* tap;
-    if constexpr (sizeof(Input) == 1)
-      ARMQ_MULTIPLY_TAPS("vldrb.s16");
+    std::uint32_t spare;
+    // The compilers share no name for the predicate, so it is saved rather than clobbered.
+#define ARMQ_FEW "vmrs %[spare], p0\n vctp.16 %[channels]\n"
+    if (channels == 8 && sizeof(Input) == 1)
+      ARMQ_MULTIPLY_TAPS("", "vldrb.s16", "");
+    else if (channels == 8)
+      ARMQ_MULTIPLY_TAPS("", "vldrh.16", "");
+    else if (sizeof(Input) == 1)
+      ARMQ_MULTIPLY_TAPS(ARMQ_FEW, "vpst\n vldrbt.s16", "vmsr p0, %[spare]");
     else
-      ARMQ_MULTIPLY_TAPS("vldrh.16");
+      ARMQ_MULTIPLY_TAPS(ARMQ_FEW, "vpst\n vldrht.16", "vmsr p0, %[spare]");
   }
 
+#undef ARMQ_FEW
 #undef ARMQ_MULTIPLY
 #undef ARMQ_MULTIPLY_TAPS
 };

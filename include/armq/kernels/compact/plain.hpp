@@ -85,6 +85,7 @@ struct Plain {
   }
 
   /// The same for one depthwise block, where tap `t` reads from `offsets[t]` bytes after `inputs`.
+  /// It reads only `channels` inputs of each, but may write all of the block's sums.
   template <class Input, class Weight>
   static void multiply_taps(SumOf<Input>* sums, const SumOf<Input>* start, const Input* inputs,
                             const std::int32_t* offsets, const Weight*& weights, Index taps,

@@ -60,12 +60,14 @@ constexpr double estimate_cycles(const ConvPlan& plan) {
   const double blocks = real(block_count(plan)), positions = real(weight_positions(plan));
   const double vectors = real(padded_channels(plan) / isa.lanes);
   const double steps = real(plan.sum.rows * plan.sum.row_steps);
+  const double step_cycles =
+      isa.multiply_cycles * (depth_of(plan.kernel.dot) == 2 ? isa.pair_cost : 1);
 
   if (plan.kernel.algorithm == ConvAlgorithm::sliding)
-    return outputs * vectors * steps * isa.multiply_cycles;
+    return outputs * vectors * steps * step_cycles;
 
   // Loading and storing a sum costs about as much as three steps.
-  double products = outputs * positions * vectors * (steps + 3) * isa.multiply_cycles;
+  double products = outputs * positions * vectors * (steps + 3) * step_cycles;
   if (plan.kernel.dot == DotKind::byte_pairs) products = products * 1.02 + outputs * vectors;
 
   const double slot_vectors =

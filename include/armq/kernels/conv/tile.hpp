@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "armq/kernels/conv/dot.hpp"
+#include "armq/kernels/conv/neon_tile.hpp"
 #include "armq/kernels/conv/plan.hpp"
 #include "armq/kernels/vector/hooks.hpp"
 
@@ -131,6 +132,12 @@ class RegisterTile {
       for (Index v = 0; v < Width; ++v) sums_[r][v] = simd::load(start + v * lanes);
     }
 
+#if defined(ARMQ_HAS_NEON)
+    if constexpr (!Depthwise) {
+      NeonTile<Dot, Height, Width>::add(sums_, rows_, product, ahead);
+      return;
+    }
+#endif
     const std::byte* weights = product.weights;
     const ConvRun* run = product.runs;
     do {
@@ -164,6 +171,9 @@ class RegisterTile {
       for (Index v = 0; v < Width; ++v) {
         if constexpr (Depthwise) inputs = load_bits<Vector>(rows_[r] + at + v * vector_bytes);
         sums_[r][v] = Dot::add(sums_[r][v], inputs, weights[v]);
+#if defined(ARMQ_HAS_NEON)
+        simd::pin(sums_[r][v]);  // Or GCC loads a whole tile's inputs first, and spills them.
+#endif
       }
     }
   }

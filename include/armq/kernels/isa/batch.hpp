@@ -15,6 +15,8 @@
 #endif
 #include <xsimd/xsimd.hpp>
 #pragma GCC diagnostic pop
+#elif defined(ARMQ_HAS_NEON)
+#include "armq/kernels/isa/neon_batch.hpp"
 #else
 #include "armq/kernels/isa/plain_batch.hpp"
 #endif
@@ -71,10 +73,10 @@ inline constexpr bool has_masks = false;
 /// Makes the compiler hold a vector in a register at this point, and forget what it knows of it.
 template <class T>
 ARMQ_INLINE void pin(Batch<T>& vector) {
-#if !defined(ARMQ_XSIMD_ARCH)
-  asm volatile("" : "+m"(vector));
-#elif defined(__aarch64__)
+#if defined(ARMQ_HAS_NEON)
   asm volatile("" : "+w"(vector.data));
+#elif !defined(ARMQ_XSIMD_ARCH)
+  asm volatile("" : "+m"(vector));
 #else
   asm volatile("" : "+v"(vector.data));
 #endif

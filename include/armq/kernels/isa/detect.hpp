@@ -4,6 +4,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
 #endif
 
 namespace armq::detail {
@@ -27,6 +29,22 @@ inline bool x86_runs(Isa isa) {
   return isa == Isa::avx2;
 }
 
+#elif defined(__aarch64__)
+
+/// Where the system cannot be asked, only what the compiler's flags promise counts.
+inline bool aarch64_runs(Isa isa) {
+  bool has_dot = false, has_matrices = false;
+#if defined(__linux__)
+  constexpr unsigned long asimddp = 1UL << 20, i8mm = 1UL << 13;  // Old headers lack these bits.
+  has_dot = (getauxval(AT_HWCAP) & asimddp) != 0;
+  has_matrices = (getauxval(AT_HWCAP2) & i8mm) != 0;
+#elif defined(__ARM_FEATURE_DOTPROD)
+  has_dot = true;
+#endif
+  return isa == Isa::neon ||
+         (has_dot && (isa == Isa::dotprod || (isa == Isa::i8mm && has_matrices)));
+}
+
 #endif
 
 /// Whether this processor has the instructions.
@@ -34,6 +52,8 @@ inline bool processor_runs(Isa isa) {
   if (isa == Isa::reference || isa == Isa::portable) return true;
 #if defined(__x86_64__)
   return x86_runs(isa);
+#elif defined(__aarch64__)
+  return aarch64_runs(isa);
 #else
   return false;
 #endif

@@ -32,7 +32,7 @@ struct Tile {
 /// All that planning and packing know of an instruction set. It is the same on every host.
 struct IsaDescription {
   std::string_view name;
-  Index lanes = 0;  ///< 32-bit lanes in a vector. Zero: armq has no kernels for it.
+  Index lanes = 0;  ///< 32-bit lanes in a vector. Zero: it has only compact kernels.
   Tile tile = {};
   bool has_quad_dot = false;  ///< One instruction sums four products of bytes in each lane.
 
@@ -41,6 +41,7 @@ struct IsaDescription {
   double simple_cycles = 1;    ///< A vector sum, shift or shuffle.
 
   bool signed_quads = false;  ///< The quad dot takes its inputs signed, as well as its weights.
+  double pair_cost = 1;       ///< How many times `multiply_cycles` a vector of pairs takes.
 };
 
 inline constexpr IsaDescription isa_descriptions[] = {
@@ -49,9 +50,9 @@ inline constexpr IsaDescription isa_descriptions[] = {
     {"avx2", 8, {6, 2}, false, 0.5, 0.3},
     {"avxvnni", 8, {6, 2}, true, 0.5, 0.3},
     {"avx512vnni", 16, {6, 4}, true, 0.5, 0.3},
-    {"neon"},
-    {"dotprod"},
-    {"i8mm"},
+    {"neon", 4, {6, 4}, false, 0.5, 0.5, true, 4},
+    {"dotprod", 4, {6, 4}, true, 0.5, 0.5, true, 4},
+    {"i8mm", 4, {6, 4}, true, 0.5, 0.5, true, 4},
     {"helium"},
 };
 

@@ -9,19 +9,31 @@
 
 #include "armq/kernels/isa/isa.hpp"
 
-#if defined(ARMQ_NO_SIMD) || !(defined(__SSE2__) || defined(__aarch64__))
+#if defined(ARMQ_NO_SIMD) || !(defined(__SSE2__) || defined(__AARCH64EL__))
 #define ARMQ_ISA portable
 #define ARMQ_ISA_NAMESPACE isa_plain
 #define ARMQ_ISA_HEADER "armq/kernels/isa/portable.hpp"
+#elif defined(__AARCH64EL__)
+#if defined(ARMQ_PORTABLE)  // Every processor has NEON, so only the tiles differ from `neon`'s.
+#define ARMQ_ISA portable
+#define ARMQ_ISA_NAMESPACE isa_portable
+#elif defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
+#define ARMQ_ISA i8mm
+#define ARMQ_ISA_NAMESPACE isa_i8mm
+#elif defined(__ARM_FEATURE_DOTPROD)
+#define ARMQ_ISA dotprod
+#define ARMQ_ISA_NAMESPACE isa_dotprod
+#else
+#define ARMQ_ISA neon
+#define ARMQ_ISA_NAMESPACE isa_neon
+#endif
+#define ARMQ_ISA_HEADER "armq/kernels/isa/neon.hpp"
+#define ARMQ_HAS_NEON
 #elif defined(ARMQ_PORTABLE) || !(defined(__x86_64__) && defined(__AVX2__) && defined(__FMA__))
 #define ARMQ_ISA portable
 #define ARMQ_ISA_NAMESPACE isa_portable
 #define ARMQ_ISA_HEADER "armq/kernels/isa/portable.hpp"
-#if defined(__SSE2__)
 #define ARMQ_XSIMD_ARCH xsimd::sse2
-#else
-#define ARMQ_XSIMD_ARCH xsimd::neon64
-#endif
 #elif defined(__AVX512VNNI__) && defined(__AVX512BW__) && defined(__AVX512DQ__) && \
     defined(__AVX512CD__) && defined(__AVX512VL__)
 #define ARMQ_ISA avx512vnni

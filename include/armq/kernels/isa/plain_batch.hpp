@@ -9,7 +9,7 @@
 
 #include "armq/kernels/isa/native.hpp"
 
-#if !defined(ARMQ_XSIMD_ARCH)
+#if !defined(ARMQ_XSIMD_ARCH) && !defined(ARMQ_HAS_NEON)
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {

@@ -7,7 +7,7 @@
 
 #include "armq/kernels/isa/batch.hpp"
 
-#if !defined(ARMQ_HAS_AVX2) && !defined(ARMQ_HAS_AVX512VNNI)
+#if !defined(ARMQ_HAS_AVX2) && !defined(ARMQ_HAS_AVX512VNNI) && !defined(ARMQ_HAS_NEON)
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
@@ -63,7 +63,7 @@ ARMQ_INLINE void store(T* to, Ints first, Ints second) {
   store(to + lanes, second);
 }
 
-#if defined(ARMQ_XSIMD_ARCH) && defined(__SSE2__)
+#if defined(ARMQ_XSIMD_ARCH)
 ARMQ_INLINE Shorts narrow(const Ints (&from)[2]) { return _mm_packs_epi32(from[0], from[1]); }
 
 ARMQ_INLINE Batch<std::int8_t> narrow(const Ints (&from)[4]) {
@@ -96,20 +96,18 @@ ARMQ_INLINE Ints shift_right(IntLanes a, IntLanes counts) {
 
 /// Adds to each lane the two products of the int16 halves of `a` and `b`.
 ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
-#if defined(ARMQ_XSIMD_ARCH) && defined(__SSE2__)
+#if defined(ARMQ_XSIMD_ARCH)
   sums = sums + Ints(_mm_madd_epi16(a, b));
   pin(sums);  // Or GCC does all of a tile's products first, and spills them.
   return sums;
-#elif defined(ARMQ_XSIMD_ARCH)
-  const int16x8_t x = vreinterpretq_s16_s32(a), y = vreinterpretq_s16_s32(b);
-  return sums + Ints(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
 #else
   return sums + ((a << 16) >> 16) * ((b << 16) >> 16) + (a >> 16) * (b >> 16);
 #endif
 }
 
 /// Adds to each lane the four products of the unsigned bytes of `a` and the signed bytes of `b`.
-/// It is defined only where the description says `has_quad_dot`.
+/// It is defined only where the description says `has_quad_dot`. With `signed_quads`, all
+/// the bytes are signed.
 Ints dot_quads(Ints sums, Ints a, Ints b);
 
 /// Holds floats between bounds, and keeps NaN.

@@ -19,10 +19,8 @@ template <class Vector>
 inline constexpr Index width_of = Vector::size;
 
 // `divide` and `sqrt` round correctly. `to_int` rounds towards zero, and needs the result to fit.
-#if defined(ARMQ_XSIMD_ARCH) && defined(__aarch64__)
-using xsimd::to_int;
-
-// On NEON, xsimd 8.1 only refines estimates for these two.
+#if defined(ARMQ_HAS_NEON)
+ARMQ_INLINE Ints to_int(Floats x) { return vcvtq_s32_f32(x); }
 ARMQ_INLINE Floats divide(Floats a, Floats b) { return vdivq_f32(a, b); }
 ARMQ_INLINE Floats sqrt(Floats x) { return vsqrtq_f32(x); }
 #elif defined(ARMQ_XSIMD_ARCH)
@@ -70,9 +68,12 @@ ARMQ_INLINE Ints gather_pairs(const std::int16_t* entries, Ints at) {
 ARMQ_INLINE Floats at_least(Floats x, Floats low) { return select(x < low, low, x); }
 ARMQ_INLINE Floats at_most(Floats x, Floats high) { return select(x > high, high, x); }
 
-ARMQ_INLINE Ints gather_pairs(const std::int16_t* entries, IntLanes at) {
-  return generate(
-      [&](Index i) { return (entries[at.at[i]] & 0xFFFF) | entries[at.at[i] + 1] << 16; });
+ARMQ_INLINE Ints gather_pairs(const std::int16_t* entries, Ints at) {
+  std::int32_t words[lanes];
+  store(words, at);
+  ARMQ_UNROLL
+  for (std::int32_t& word : words) std::memcpy(&word, entries + word, sizeof word);
+  return load(words);
 }
 #endif
 
@@ -141,7 +142,7 @@ class ByteTable {
 
   Bytes parts_[16];
 };
-#elif defined(ARMQ_XSIMD_ARCH) && defined(__aarch64__)
+#elif defined(ARMQ_HAS_NEON)
 class ByteTable {
  public:
   ARMQ_INLINE explicit ByteTable(const std::int8_t* entries) {
