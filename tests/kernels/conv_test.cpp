@@ -170,12 +170,14 @@ TEST_P(DirectKernels, MatchTheReferenceOnOnePixel) {
 
 // The output stage that most layers have is the one that is done in registers.
 TEST_P(DirectKernels, MatchTheReferenceOnEveryWidthOfPanel) {
-  for (Index outputs = 1; outputs <= 83; outputs += dice.between(1, 7)) {
-    Problem problem(dice, type(), {{1, dice.between(17, 40), 6}, Window::filled(1, {}), outputs});
+  for (Index outputs = 1; outputs <= 83; outputs += dice.between(1, 3)) {
+    Problem problem(
+        dice, type(),
+        {{1, dice.between(17, 40), dice.between(1, 40)}, Window::filled(1, {3}), outputs});
     problem.stage.range = random_range(dice, type());
     if (type() != DType::float32) {
       for (Index at = 0; at < outputs; ++at)
-        problem.factors.push_back(random_factor(dice, 0.004, 15));
+        problem.factors.push_back(random_factor(dice, 0.001, 15));
       problem.stage.rounding = random_rounding(dice);
       problem.stage.dtype = type();
     }

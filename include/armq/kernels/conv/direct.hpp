@@ -8,6 +8,7 @@
 
 #include "armq/kernels/conv/epilogue.hpp"
 #include "armq/kernels/conv/fused.hpp"
+#include "armq/kernels/conv/narrow_tile.hpp"
 #include "armq/kernels/conv/stage.hpp"
 #include "armq/kernels/conv/tile.hpp"
 
@@ -46,10 +47,9 @@ void sum_chunk(const Job& job, const Block& block, const Panel& panel, const std
   const Finisher<Sum> finisher(job, panel, block.first + first, count, count);
   const Rows<Sum> buffer = finisher.buffer();
   const auto multiply_segment = [&](Index run, Rows<const Sum> start) {
-    multiply<Dot, Depthwise>(
+    multiply_panel<Dot, Depthwise>(
         segment_product<Dot>(job, panel, inputs, first, run, start),
-        run + sum.segment_runs < run_count ? Sink<Sum>{buffer} : finisher.sink(), count,
-        panel.vectors);
+        run + sum.segment_runs < run_count ? Sink<Sum>{buffer} : finisher.sink(), count, panel);
   };
 
   if constexpr (std::is_same_v<Precision, A16W8>) {
@@ -115,7 +115,8 @@ void run_one_pixel(const Job& job, Index first, Index last) {
     if constexpr (std::is_integral_v<Sum>) {
       if (plan.fused && channels == single_row_vectors * lanes) {
         with_quick_rescaler(plan.epilogue, [&]<class Rescale>() {
-          rescale_tiles<Dot, Rescale, Input, single_row_vectors>(line, product);
+          rescale_tiles<RegisterTile<Dot, false, 1, single_row_vectors>, Rescale, Input, 1,
+                        single_row_vectors>(line, product);
         });
         continue;
       }

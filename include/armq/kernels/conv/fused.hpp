@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "armq/kernels/conv/epilogue.hpp"
-#include "armq/kernels/conv/tile.hpp"
+#include "armq/kernels/conv/narrow_tile.hpp"
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
@@ -16,29 +16,28 @@ template <class Precision, class Dot>
 inline constexpr bool can_fuse =
     has_fused_form(describe(native_isa), dtype_of<typename Precision::Input>, Dot::kind);
 
-template <class Dot, class Rescale, class Code, Index Width>
+template <class Tile, class Rescale, class Code, Index Height, Index Width>
 ARMQ_KERNEL Index rescale_tiles(const Line& line, const Product<std::int32_t>& given) {
-  constexpr Index height = tile_rows(describe(native_isa), Width);
-  using Sums = RegisterTile<Dot, false, height, Width>;
-  const Index count = in_whole_tiles(line.pixels, height);
-  const Index channels = simd::has_masks ? line.panel.channels : Width * lanes;
+  const Index count = in_whole_tiles(line.pixels, Height);
+  const Index channels = simd::has_masks && Height > 1 ? line.panel.channels : Width * lanes;
   Product<std::int32_t> product = given;
   product.start.stride = 0;  // As it was, but now the compiler knows.
-  Lookahead ahead = Sums::lookahead(product, line.pixels);
+  Lookahead ahead = Tile::lookahead(product, line.pixels);
   Rows<Code> to = line.output<Code>();
   Factors factors(line.job, line.panel.padded);
 
-  for (Index pixel = 0; pixel < count; pixel += height, to.data += height * to.stride) {
-    Sums sums(product, pixel, ahead);
+  for (Index pixel = 0; pixel < count; pixel += Height, to.data += Height * to.stride) {
+    Tile sums(product, pixel, ahead);
     // The products need every register, so the constants are loaded afresh for each tile.
     simd::pin(factors.first);
+    simd::pin(factors.stride);
     simd::pin(factors.epilogue);
-    Ints codes[height][Width];
+    Ints codes[Height][Width];
     ARMQ_UNROLL
     for (Index v = 0; v < Width; ++v) {
       Rescale rescale(factors, v * lanes);
       ARMQ_UNROLL
-      for (Index r = 0; r < height; ++r) simd::pin(codes[r][v] = rescale(sums(r, v)));
+      for (Index r = 0; r < Height; ++r) simd::pin(codes[r][v] = rescale(sums(r, v)));
     }
     Writer<Code>(factors.epilogue->range).write(to, channels, codes);
   }
@@ -54,8 +53,17 @@ Index multiply_fused(const Job& job, const Block& block, const Panel& panel,
   constexpr Index widest = describe(native_isa).tile.vectors;
   Index done = 0;
   with_quick_rescaler(job.plan.epilogue, [&]<class Rescale>() {
+    if constexpr (has_narrow_tiles<Dot>) {
+      if (suits_narrow_tile(product, panel))
+        return with_constant<2>(panel.vectors, [&]<Index Width>() {
+          using Tile = NarrowTile<Dot, Width>;
+          done = rescale_tiles<Tile, Rescale, Code, Tile::height, Width>(line, product);
+        });
+    }
     with_constant<widest>(panel.vectors, [&]<Index Width>() {
-      done = rescale_tiles<Dot, Rescale, Code, Width>(line, product);
+      constexpr Index height = tile_rows(describe(native_isa), Width);
+      using Tile = RegisterTile<Dot, false, height, Width>;
+      done = rescale_tiles<Tile, Rescale, Code, height, Width>(line, product);
     });
   });
   return done;

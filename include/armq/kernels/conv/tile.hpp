@@ -104,8 +104,8 @@ struct Lookahead {
   ARMQ_INLINE void step() {
     ARMQ_UNROLL
     for (std::uintptr_t at = 0; at < (StepBytes > 128 ? 128 : 64); at += 64)
-      __builtin_prefetch(reinterpret_cast<const void*>(address + at), 0,
-                         2);  // NOLINT(*-int-to-ptr)
+      // NOLINTNEXTLINE(*-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<const void*>(address + at), 0, 2);
     address += stride;
   }
 };
@@ -183,14 +183,14 @@ class RegisterTile {
 };
 
 /// Multiplies the pixels from `first` up to `last`, a whole number of tiles.
-template <class Dot, bool Depthwise, Index Height, Index Width, class Sum = typename Dot::Sum>
+template <class Tile, Index Height, Index Width, class Sum>
 ARMQ_KERNEL void multiply_tiles(const Product<Sum>& product, const Sink<Sum>& sink, Index first,
                                 Index last, Lookahead& lookahead) {
   Lookahead ahead = lookahead;
   for (Index pixel = first; pixel < last; pixel += Height) {
     if constexpr (std::is_same_v<Sum, float>) prefetch_rows<Height>(sink.rows, pixel);
-    RegisterTile<Dot, Depthwise, Height, Width> tile(product, pixel, ahead);
-    typename Dot::Vector sums[Height * Width];
+    Tile tile(product, pixel, ahead);
+    decltype(tile(0, 0)) sums[Height * Width];
     ARMQ_UNROLL
     for (Index at = 0; at < Height * Width; ++at) sums[at] = tile(at / Width, at % Width);
     if constexpr (std::is_same_v<Sum, float>) sink.range.clamp(sums);
@@ -224,13 +224,15 @@ template <class Dot, bool Depthwise = false, class Sum = typename Dot::Sum>
 void multiply(const Product<Sum>& product, const Sink<Sum>& sink, Index count, Index vectors) {
   with_constant<(Depthwise ? depthwise_vectors : single_row_vectors)>(vectors, [&]<Index Width>() {
     constexpr Index height = tile_rows(describe(native_isa), Width);
-    Lookahead ahead = RegisterTile<Dot, Depthwise, height, Width>::lookahead(product, count);
+    using Whole = RegisterTile<Dot, Depthwise, height, Width>;
+    Lookahead ahead = Whole::lookahead(product, count);
     Index done = in_whole_tiles(count, height);
-    if (done > 0) multiply_tiles<Dot, Depthwise, height, Width>(product, sink, 0, done, ahead);
+    if (done > 0) multiply_tiles<Whole, height, Width>(product, sink, 0, done, ahead);
     while (done < count) {
       const Index left = count - done, rows = left > height ? (left + 1) / 2 : left;
       with_constant<height>(rows, [&]<Index Height>() {
-        multiply_tiles<Dot, Depthwise, Height, Width>(product, sink, done, done + Height, ahead);
+        using Lower = RegisterTile<Dot, Depthwise, Height, Width>;
+        multiply_tiles<Lower, Height, Width>(product, sink, done, done + Height, ahead);
       });
       done += rows;
     }

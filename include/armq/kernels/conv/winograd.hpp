@@ -13,8 +13,8 @@
 #include <type_traits>
 
 #include "armq/kernels/conv/epilogue.hpp"
+#include "armq/kernels/conv/narrow_tile.hpp"
 #include "armq/kernels/conv/stage.hpp"
-#include "armq/kernels/conv/tile.hpp"
 #include "armq/kernels/conv/winograd_transform.hpp"
 
 namespace armq::detail {
@@ -130,7 +130,7 @@ class Winograd {
                                    width * lane_bytes,
                                    {zero_sums<Sum>, 0}};
         Sum* products = job.scratch<Sum>(plan.scratch.products) + transposed(at) * width;
-        multiply<Dot>(product, {{products, tile_rows * width}}, block.count, panel.vectors);
+        multiply_panel<Dot>(product, {{products, tile_rows * width}}, block.count, panel);
       }
     }
   }

@@ -1,0 +1,141 @@
+#pragma once
+
+// A tile for panels that would leave half of one vector, or of two, empty. It gives each channel
+// two lanes, which take two steps of the sum at once.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "armq/kernels/conv/items.hpp"
+#include "armq/kernels/conv/tile.hpp"
+
+namespace armq::detail {
+inline namespace ARMQ_ISA_NAMESPACE {
+namespace convolution {
+
+/// Whether the sum is long enough to pay for adding the two lanes up.
+template <class Sum>
+ARMQ_INLINE bool suits_narrow_tile(const Product<Sum>& product, const Panel& panel) {
+  const Index halves = 2 * panel.vectors - 1;
+  if (panel.vectors > 2 || 2 * panel.channels > halves * lanes) return false;
+  const Index runs = product.runs_end - product.runs;
+  const Index steps = (product.runs->end - product.runs->begin) / 4;
+  return runs * ((steps + 1) / 2) * halves + 4 * panel.vectors < runs * steps * panel.vectors;
+}
+
+/// As `RegisterTile`, on the same packed weights.
+template <class Dot, Index Width>
+class NarrowTile {
+ public:
+  using Sum = typename Dot::Sum;
+  using Vector = typename Dot::Vector;
+  static constexpr Index height = 8;
+
+  static Lookahead lookahead(const Product<Sum>&, Index) { return {}; }
+
+  ARMQ_INLINE NarrowTile(const Product<Sum>& product, Index pixel, Lookahead&)
+      : start_{product.start.data + pixel * product.start.stride, product.start.stride} {
+    ARMQ_UNROLL
+    for (Index r = 0; r < height; ++r) {
+      simd::pin(rows_[r] = product.inputs + product.pixels[pixel + r]);
+      ARMQ_UNROLL
+      for (Vector& sums : sums_[r]) sums = Vector(0);
+    }
+    const std::byte* weights = product.weights;
+    const ConvRun* run = product.runs;
+    do {
+      Index at = run->begin;
+      for (const Index last = run->end - 4; at < last; simd::pin(at += 8)) {
+        add_steps<2>(at, weights);
+        simd::pin(weights += 2 * weight_step);
+      }
+      if (at == run->end) continue;
+      add_steps<1>(at, weights);
+      weights += weight_step;
+    } while (++run != product.runs_end);
+  }
+
+  ARMQ_INLINE Vector operator()(Index row, Index vector) const {
+    const Vector low = sums_[row][2 * vector],
+                 high = sums_[row][simd::min(2 * vector + 1, halves - 1)];
+    return shuffle<EveryOther<0>>(low, high) + shuffle<EveryOther<1>>(low, high) +
+           simd::load(start_.data + row * start_.stride + vector * lanes);
+  }
+
+ private:
+  static constexpr Index halves = 2 * Width - 1, weight_step = Width * lanes * Dot::weight_bytes;
+
+  template <std::size_t First>
+  struct EveryOther {
+    static constexpr std::size_t of(std::size_t lane, std::size_t) { return 2 * lane + First; }
+  };
+
+  template <std::size_t Half>
+  struct Zipped {
+    static constexpr std::size_t of(std::size_t lane, std::size_t count) {
+      return lane % 2 * count + (Half * count + lane) / 2;
+    }
+  };
+
+  template <class Source>
+  ARMQ_INLINE static Vector shuffle(Vector a, Vector b) {
+    using Words = simd::ops::Packed<std::int32_t, lanes>;
+    return __builtin_bit_cast(Vector, simd::ops::shuffle<Source>(__builtin_bit_cast(Words, a),
+                                                                 __builtin_bit_cast(Words, b)));
+  }
+
+  /// A lone last step has zeros for the inputs and weights of its partner.
+  template <Index Steps, class TwoWords = std::int64_t>
+  ARMQ_INLINE void add_steps(Index at, const std::byte* packed) {
+    Vector weights[halves];
+    ARMQ_UNROLL
+    for (Index h = 0; h < halves; ++h) {
+      const std::byte* from = packed + h / 2 * weight_step / Width;
+      const Vector first = Dot::weights(from);
+      const Vector second = Steps == 2 ? Dot::weights(from + weight_step) : Vector(0);
+      weights[h] =
+          h % 2 == 0 ? shuffle<Zipped<0>>(first, second) : shuffle<Zipped<1>>(first, second);
+    }
+    ARMQ_UNROLL
+    for (Index r = 0; r < height; ++r) {
+      TwoWords words = 0;
+      std::memcpy(&words, rows_[r] + at, 4 * Steps);
+      const Vector inputs = simd::bits_as<Sum>(simd::Batch<TwoWords>(words));
+      ARMQ_UNROLL
+      for (Index h = 0; h < halves; ++h) sums_[r][h] = Dot::add(sums_[r][h], inputs, weights[h]);
+    }
+  }
+
+  Vector sums_[height][halves];
+  const std::byte* rows_[height];
+  Rows<const Sum> start_;
+};
+
+/// With fewer lanes, a panel is seldom narrow.
+template <class Dot>
+inline constexpr bool has_narrow_tiles = lanes >= 16 && Dot::kind != DotKind::byte_pairs;
+
+/// As `multiply`, but with narrow tiles for as many pixels as they suit.
+template <class Dot, bool Depthwise = false, class Sum = typename Dot::Sum>
+void multiply_panel(Product<Sum> product, Sink<Sum> sink, Index count, const Panel& panel) {
+  if constexpr (has_narrow_tiles<Dot> && !Depthwise) {
+    if (suits_narrow_tile(product, panel)) {
+      with_constant<2>(panel.vectors, [&]<Index Width>() {
+        using Tile = NarrowTile<Dot, Width>;
+        const Index done = count - count % Tile::height;
+        Lookahead none{};
+        multiply_tiles<Tile, Tile::height, Width>(product, sink, 0, done, none);
+        product.pixels += done;
+        product.start.data += done * product.start.stride;
+        sink.rows.data += done * sink.rows.stride;
+        count -= done;
+      });
+    }
+  }
+  multiply<Dot, Depthwise>(product, sink, count, panel.vectors);
+}
+
+}  // namespace convolution
+}  // namespace ARMQ_ISA_NAMESPACE
+}  // namespace armq::detail
