@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "armq/passes/targets.hpp"
+#include "cli/formats.hpp"
 #include "cli/text.hpp"
 
 namespace armq::cli {
@@ -34,9 +35,14 @@ Error no_such_target(std::string_view name) {
 }  // namespace
 
 Result<Verdict> verdict_of(Session& session, std::string_view target_name) {
+  if (find_target(target_name) == nullptr) return no_such_target(target_name);
+  ARMQ_LET(model, session.read());
+  return verdict_of(session, std::move(model), target_name);
+}
+
+Result<Verdict> verdict_of(Session& session, Model model, std::string_view target_name) {
   const Target* target = find_target(target_name);
   if (target == nullptr) return no_such_target(target_name);
-  ARMQ_LET(model, session.read());
   const LayerKinds kinds = kinds_of_layers(model.graph);
   ARMQ_TRY(session.lower(model));
   // A float function that TOSA lacks is one more refusal, not the end of the search for them.
@@ -53,6 +59,13 @@ Result<Verdict> verdict_of(Session& session, std::string_view target_name) {
                          "): ", objection.reason));
   }
   return verdict;
+}
+
+Result<std::vector<std::byte>> file_of(const Verdict& verdict) {
+  if (verdict.refusals.empty()) return formats::write_tosa(verdict.model.graph);
+  Text reasons;
+  for (const std::string& line : verdict.refusals) reasons << (reasons.empty() ? "" : ". ") << line;
+  return Error(Errc::unsupported, reasons);
 }
 
 }  // namespace armq::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,5 +19,10 @@ struct Verdict {
 
 /// Reads the session's model, lowers it, and holds it against the target of that name.
 Result<Verdict> verdict_of(Session& session, std::string_view target);
+/// The same for a model that has been read.
+Result<Verdict> verdict_of(Session& session, Model model, std::string_view target);
+
+/// The TOSA file, unless the target refuses it.
+Result<std::vector<std::byte>> file_of(const Verdict& verdict);
 
 }  // namespace armq::cli

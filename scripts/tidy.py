@@ -10,12 +10,15 @@ import os
 import shlex
 import subprocess
 import sys
+import sysconfig
 import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+import nanobind
 
 TIDY = "clang-tidy-16"
 COMPILER = "clang++-16"
@@ -108,6 +111,7 @@ def main(files: list[str]) -> int:
     units = compiled_units()
     covered = {file for unit in units for file in unit.contents}
     flags = next(unit.flags for unit in units if unit.name == "tests-core")
+    flags += (f"-isystem{nanobind.include_dir()}", f"-isystem{sysconfig.get_path('include')}")
     units += remaining_units(set(map(Path, files)) - covered, flags)
     units.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.contents))
 

@@ -1,0 +1,26 @@
+"""Lowers quantized networks to integer TOSA, and runs them on SIMD kernels."""
+
+from armq import tosa
+from armq._errors import Error, FileError, InvalidError, LimitError, ModelWarning, UnsupportedError
+from armq._model import End, Model, Verdict, load
+from armq._report import Report, diff
+
+__all__ = [
+    "End",
+    "Error",
+    "FileError",
+    "InvalidError",
+    "LimitError",
+    "Model",
+    "ModelWarning",
+    "Report",
+    "UnsupportedError",
+    "Verdict",
+    "diff",
+    "load",
+    "tosa",
+]
+
+# Pickles and tracebacks then hold the public names, and the files here are free to move.
+for _name in set(__all__) - {"tosa"}:
+    globals()[_name].__module__ = __name__

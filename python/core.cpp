@@ -1,0 +1,221 @@
+// armq._core, which armq/_core.pyi describes. The package's own files make it pleasant to use.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <cstring>
+#include <memory>
+
+#include "armq/formats/file.hpp"
+#include "cli/text.hpp"
+#include "python/compiled.hpp"
+
+namespace armq::python {
+namespace {
+
+namespace nb = nanobind;
+
+/// A model's names need not be UTF-8.
+nb::str text(std::string_view raw) { return nb::str(cli::printable(raw).c_str()); }
+
+template <class Lines>
+nb::list texts(const Lines& lines) {
+  nb::list all;
+  for (const auto& line : lines) all.append(text(concat(line).view()));
+  return all;
+}
+
+/// Python's paths need not be UTF-8 either, so they come as bytes.
+std::string string_of(const nb::bytes& raw) { return {raw.c_str(), raw.size()}; }
+
+nb::bytes bytes_of(const std::vector<std::byte>& raw) { return nb::bytes(raw.data(), raw.size()); }
+
+/// Does the work without the GIL, and raises its error.
+template <class Work>
+auto released(const Work& work) {
+  auto result = [&] {
+    const nb::gil_scoped_release release;
+    return work();
+  }();
+  if (result) return *std::move(result);
+  const Errc code = result.error().code();
+  const char* kind = code == Errc::invalid       ? "InvalidError"
+                     : code == Errc::unsupported ? "UnsupportedError"
+                     : code == Errc::limit       ? "LimitError"
+                                                 : "FileError";
+  const nb::object type = nb::module_::import_("armq._errors").attr(kind);
+  PyErr_SetObject(type.ptr(), text(result.error().message()).ptr());
+  throw nb::python_error();
+}
+
+nb::dlpack::dtype numpy_type(DType dtype) {
+  if (dtype == DType::boolean) return nb::dtype<bool>();
+  return detail::with_storage(dtype, []<class T>(T) { return nb::dtype<T>(); });
+}
+
+Result<Tensor> tensor_of(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& array) {
+  if (array.ndim() > max_rank)
+    return Error(Errc::limit, "the array has ", array.ndim(), " axes; the most is ", max_rank);
+  Shape shape;
+  for (std::size_t axis = 0; axis < array.ndim(); ++axis)
+    shape.push_back(static_cast<Index>(array.shape(axis)));
+  if (!detail::has_at_most(shape, detail::limits::tensor_elements))
+    return Error(Errc::invalid, "the array of shape ", shape, " has no elements, or too many");
+  using enum DType;
+  for (const DType dtype : {float32, boolean, int8, int16, int32, int64, uint8, uint16}) {
+    if (numpy_type(dtype) != array.dtype()) continue;
+    Tensor tensor(dtype, shape);
+    std::memcpy(tensor.bytes().data(), array.data(), tensor.bytes().size());
+    return tensor;
+  }
+  return Error(Errc::unsupported, "the array's type is not one of armq's");
+}
+
+/// From a dictionary of arrays by their names.
+std::vector<cli::Array> arrays_of(const nb::dict& named) {
+  std::vector<cli::Array> arrays;
+  for (const auto& [key, value] : named) {
+    const auto name = nb::cast<std::string>(key);
+    const auto array = nb::cast<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>>(value);
+    arrays.push_back({name, released([&]() -> Result<Tensor> {
+                        Result<Tensor> tensor = tensor_of(array);
+                        if (tensor) return tensor;
+                        return tensor.error().at(name);
+                      })});
+  }
+  return arrays;
+}
+
+nb::object array_of(Tensor tensor) {
+  auto owned = std::make_unique<Tensor>(std::move(tensor));
+  const std::vector<std::size_t> shape(owned->shape().begin(), owned->shape().end());
+  const nb::capsule owner(owned.get(), [](void* at) noexcept { delete static_cast<Tensor*>(at); });
+  Tensor& kept = *owned.release();
+  return nb::ndarray<nb::numpy>(kept.bytes().data(), shape.size(), shape.data(), owner, nullptr,
+                                numpy_type(kept.dtype()))
+      .cast();
+}
+
+nb::tuple end_of(const Plan::Port& port, const Quantization& codes) {
+  nb::list shape;
+  for (const Index extent : port.type.shape) shape.append(extent);
+  const DType dtype = port.type.dtype;
+  const DType stored = dtype == DType::int48  ? DType::int64
+                       : dtype == DType::int4 ? DType::int8
+                                              : dtype;
+  const bool is_known = codes && !codes.by_channel();
+  return nb::make_tuple(text(port.name), nb::tuple(shape), text(name_of(stored)),
+                        is_known ? nb::cast(codes.scale) : nb::none(),
+                        is_known ? nb::cast(codes.zero_point) : nb::none());
+}
+
+nb::list inputs_of(const Compiled& model) {
+  nb::list ends;
+  for (const ValueId input : model.lowered().inputs()) {
+    const Plan::Port& port = model.plan().inputs()[ends.size()];
+    const std::optional<attr::Codes> codes = cli::codes_of_input(model.lowered(), input);
+    ends.append(end_of(port, codes ? codes->quantization : port.type.quantization));
+  }
+  return ends;
+}
+
+nb::list outputs_of(const Compiled& model) {
+  const Graph& graph = model.lowered();
+  nb::list ends;
+  for (const ValueId output : graph.outputs())
+    ends.append(end_of(model.plan().outputs()[ends.size()],
+                       graph.is_made_by(output, Op::dequantize)
+                           ? graph.get<attr::Codes>(graph.producer(output)).quantization
+                           : graph.quantization(output)));
+  return ends;
+}
+
+nb::tuple forms_of(const cli::Report& report) {
+  return nb::make_tuple(cli::text_of(report), cli::json_of(report), cli::html_of(report));
+}
+
+Compiled compile(const nb::bytes& file, const nb::bytes& name, const nb::bytes& folder,
+                 const nb::dict& settings) {
+  cli::Options options;
+  options.model = string_of(name);
+  const auto take = [&]<class T>(const char* key, T& field) {
+    if (!settings[key].is_none()) field = nb::cast<T>(settings[key]);
+  };
+  take("batch", options.batch);
+  take("isa", options.isa);
+  take("threads", options.plan.threads);
+  take("fuse_rescales", options.fuse_rescales);
+  take("max_arena", options.plan.max_arena_bytes);
+  take("max_trips", options.plan.max_loop_trips);
+  take("max_work", options.plan.max_work);
+  const std::span bytes(static_cast<const std::byte*>(file.data()), file.size());
+  return released([&, place = string_of(folder)] { return Compiled::make(bytes, place, options); });
+}
+
+nb::list run(const Compiled& model, const nb::dict& inputs, bool keep_state) {
+  std::vector<cli::Array> arrays = arrays_of(inputs);
+  nb::list outputs;
+  for (Tensor& result : released([&] { return model.run(std::move(arrays), keep_state); }))
+    outputs.append(array_of(std::move(result)));
+  return outputs;
+}
+
+nb::tuple check(const Compiled& model, const std::string& target) {
+  const cli::Verdict verdict = released([&] { return model.check(target); });
+  return nb::make_tuple(texts(verdict.refusals), texts(verdict.warnings));
+}
+
+nb::tuple lower(const Compiled& model, const std::string& target) {
+  const cli::Verdict verdict = released([&] { return model.check(target); });
+  return nb::make_tuple(bytes_of(released([&] { return model.named(cli::file_of(verdict)); })),
+                        texts(verdict.warnings));
+}
+
+nb::tuple diff(const Compiled& model, const nb::dict& inputs, const nb::object& against,
+               std::optional<double> tolerance) {
+  std::optional<cli::Rival> rival;
+  if (nb::isinstance<Compiled>(against))
+    rival = nb::cast<const Compiled&>(against).as_rival();
+  else if (nb::isinstance<nb::dict>(against))
+    rival = {.name = "the tensors", .arrays = arrays_of(nb::borrow<nb::dict>(against))};
+  else if (!against.is_none())
+    rival = released(
+        [folder = string_of(nb::cast<nb::bytes>(against))] { return cli::read_dump(folder); });
+  std::vector<cli::Array> arrays = arrays_of(inputs);
+  return forms_of(released(
+      [&] { return model.diff(std::move(arrays), rival ? &*rival : nullptr, tolerance); }));
+}
+
+nb::tuple diff_arrays(const nb::dict& both, double scale, std::int32_t zero_point,
+                      const std::string& layout, double tolerance) {
+  const std::vector<cli::Array> arrays = arrays_of(both);
+  return forms_of(released([&] {
+    return cli::diff_arrays(arrays.at(0), arrays.at(1), {{scale, zero_point}, layout, tolerance});
+  }));
+}
+
+nb::bytes read(const nb::bytes& path) {
+  return bytes_of(released([place = string_of(path)] { return read_file(place); }));
+}
+
+void define(nb::module_& module) {
+  using nb::arg;
+  nb::class_<Compiled>(module, "Compiled")
+      .def("format", [](const Compiled& model) { return text(name_of(model.format())); })
+      .def("isa", [](const Compiled& model) { return text(name_of(model.plan().isa())); })
+      .def("warnings", [](const Compiled& model) { return texts(model.lowered().warnings()); })
+      .def("inputs", inputs_of)
+      .def("outputs", outputs_of)
+      .def("run", run)
+      .def("check", check)
+      .def("lower", lower)
+      .def("diff", diff, arg("inputs"), arg("against").none(), arg("tolerance").none());
+  module.def("compile", compile).def("diff_arrays", diff_arrays).def("read", read);
+}
+
+}  // namespace
+}  // namespace armq::python
+
+NB_MODULE(_core, module) { armq::python::define(module); }
