@@ -4,11 +4,15 @@
 # coverage, and only the binary readers their comparisons, as each slows a run.
 armq_glob(readers cli/tosa.cpp cli/tflite.cpp cli/onnx.cpp)
 armq_glob(stages cli/pt2.cpp cli/inputs.cpp cli/passes.cpp cli/planning.cpp)
-armq_glob(others cli/*.cpp)
-list(REMOVE_ITEM others ${readers} ${stages})
 set_property(SOURCE ${readers} ${stages} APPEND PROPERTY COMPILE_OPTIONS -fsanitize=fuzzer-no-link)
 set_property(SOURCE ${stages} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
-set_property(SOURCE ${others} APPEND PROPERTY COMPILE_OPTIONS -O0)
+
+# The rest of the command takes no time to run, and so is one unit without optimization.
+get_target_property(others armq_cli SOURCES)
+list(REMOVE_ITEM others ${readers} ${stages})
+armq_unity_source(rest cli_rest ${others})
+set_property(SOURCE ${rest} PROPERTY COMPILE_OPTIONS -O0)
+set_property(TARGET armq_cli PROPERTY SOURCES ${readers} ${stages} ${rest})
 
 # Kernels that this machine cannot run need only link.
 armq_host_isas(host_isas)
@@ -18,15 +22,14 @@ foreach(isa IN LISTS armq_isas)
   endif()
 endforeach()
 
+add_library(armq_exercise STATIC tests/fuzz/exercise.cpp)
+target_link_libraries(armq_exercise PUBLIC armq_cli)
+target_compile_options(armq_exercise PUBLIC -fsanitize=fuzzer -fno-sanitize-coverage=trace-cmp)
+target_link_options(armq_exercise INTERFACE -fsanitize=fuzzer)
+armq_own(armq_exercise)
+
 armq_glob(sources tests/fuzz/*_fuzz.cpp)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  armq_libraries_of(libraries ${source})
-  armq_executable(${name} SOURCES ${source} LINK ${libraries} armq::formats)
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
-  if(NOT name STREQUAL npy_fuzz)  # Which holds its reader.
-    target_compile_options(${name} PRIVATE -fno-sanitize-coverage=trace-cmp)
-  endif()
-  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  armq_executable(${name} SOURCES ${source} LINK armq_exercise)
 endforeach()

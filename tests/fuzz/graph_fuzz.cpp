@@ -1,5 +1,6 @@
 // Holds the optimized plans of a random graph against the reference loops, node by node.
 
+#include <algorithm>
 #include <vector>
 
 #include "armq/graph/print.hpp"

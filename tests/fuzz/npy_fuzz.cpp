@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "armq/formats/npy.hpp"
 #include "armq/graph/builder.hpp"
 #include "cli/inputs.hpp"
+#include "cli/planning.hpp"
 #include "tests/fuzz/exercise.hpp"
 
 namespace armq::fuzz {

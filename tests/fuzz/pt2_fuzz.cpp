@@ -1,6 +1,7 @@
 // Most mutations edit one member and pack the archive again, so that no size or checksum stops
 // them. What they make is a .pt2 file like any other.
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
