@@ -16,8 +16,9 @@ constexpr bool suits_winograd(const ConvAxis& axis) {
 
 constexpr bool suits_sliding(const ConvPlan& plan) {
   const auto& [batch, depth, height, width] = plan.axes;
-  const auto suits = [&](const ConvAxis& axis) {
-    return axis.size == width.size && axis.stride == width.stride && axis.dilation == 1;
+  // Clang 16 cannot evaluate a lambda that captures a structured binding.
+  const auto suits = [size = width.size, stride = width.stride](const ConvAxis& axis) {
+    return axis.size == size && axis.stride == stride && axis.dilation == 1;
   };
   // Left padding must end before the first output is finished.
   const bool window = suits(height) && suits(width) && (width.size == 3 || width.size == 5) &&
