@@ -116,7 +116,7 @@ def test_a_sound_model_parts_nowhere(hunt, dtype):
     assert all(layers[name]["own"]["beyond_tolerance"] == 0 for name in LAYERS)
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*8.npz")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.npz")), ids=lambda path: path.stem)
 def test_no_exported_model_parts(path, tmp_path):
     arrays = {name: array for name, array in np.load(path).items() if name.startswith("input")}
     inputs = [tmp_path / f"{i}.npy" for i in range(len(arrays))]

@@ -138,7 +138,7 @@ class Follower {
             gap.rounds};
         gap = {};
       } else if (graph_.producer(value) != NodeId::none) {
-        gap.add({layer, layer->is_compound || (layer->rounds && layer->type.quantization)});
+        gap.add({layer, layer->has_lookalikes || (layer->rounds && layer->type.quantization)});
       }
     }
     gaps_[value] = gap;

@@ -24,7 +24,8 @@ struct Layer {
   bool is_compound = false;
   /// It makes new numbers, so two sound runs may differ by a rounding.
   bool rounds = false;
-  /// Runs often leave it out, and keep others that are like it: an input, or a loop's result.
+  /// Runs often leave it out, and keep others that are like it: an input, a loop's result, or
+  /// codes by channel.
   bool has_lookalikes = false;
 };
 
@@ -36,9 +37,16 @@ inline Values values_of(const Graph& graph) {
   return values;
 }
 
-/// The value before a last dequantize.
+inline bool works_by_channel(const Graph& graph, NodeId node) {
+  return (graph.op(node) == Op::quantize || graph.op(node) == Op::dequantize) &&
+         graph.get<attr::Codes>(node).quantization.by_channel();
+}
+
+/// The value before a last dequantize. Codes by channel may never be stored, so their reals count.
 inline ValueId stored_output(const Graph& graph, ValueId output) {
-  return graph.is_made_by(output, Op::dequantize) ? graph.input(graph.producer(output)) : output;
+  const NodeId last = graph.producer(output);
+  return graph.op(last) == Op::dequantize && !works_by_channel(graph, last) ? graph.input(last)
+                                                                            : output;
 }
 
 /// What the codes of a value stand for, if they have one scale.
@@ -141,7 +149,8 @@ class LayerFinder {
       layer.operators = sentence(node == NodeId::none ? "input" : name_of(graph_.op(node)),
                                  layer.operators.empty() ? "" : ", ", layer.operators);
     }
-    layer.has_lookalikes = layer.output < 0 && (last == NodeId::none || layer.is_compound);
+    layer.has_lookalikes = layer.output < 0 && (last == NodeId::none || layer.is_compound ||
+                                                works_by_channel(graph_, last));
     if (layer.operators.empty()) {
       layer.operators = "quantize";
       layer.rounds = true;
