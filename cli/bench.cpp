@@ -76,6 +76,7 @@ Result<std::vector<LayerTime>> time_layers(const Plan& plan, Arena& arena, Execu
 
 Json json_of(const std::vector<LayerTime>& layers) {
   std::vector<Json> items;
+  items.reserve(layers.size());
   for (const auto& [step, microseconds, rate, peak] : layers)
     items.push_back(Json::object({{"name", step.layer},
                                   {"kernel", step.kernel},

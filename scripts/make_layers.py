@@ -81,7 +81,8 @@ class Writer:
         if dtype != "float32":
             codes = tensor.quantization = schema.QuantizationParametersT()
             codes.scale, codes.zeroPoint = scales, [zero_point] * len(scales)
-            codes.quantizedDimension = len(shape) - 1 if self.stack.depthwise else 0
+            if self.stack.depthwise and values is not None:
+                codes.quantizedDimension = len(shape) - 1
         if values is not None:
             buffer.data = np.frombuffer(values.astype(dtype).tobytes(), np.uint8)
         self.tensors.append(tensor)
