@@ -67,5 +67,56 @@ TEST(QuantizeControlFlow, ReachesNestedBlocks) {
   }
 }
 
+/// while (sum(x) < 60) x = x + 1 + (sum(x) > 20 ? relu(linear(x)) : x), with the weights and the
+/// limit handed down as operands, and quantized again on the way back as ExecuTorch does.
+Graph weights_as_operands() {
+  QdqModel m;
+  const Values operands{m.input({1, 4}, 0.02, -128), m.weights({4, 4})};
+  const auto sum_exceeds = [&](Builder& in, ValueId x, double bound) {
+    const ValueId sum = in.op(Op::sum, {m.stored(in, x, 0.2, -128)}, attr::Axes{{0, 1}});
+    return in.op(Op::greater, {m.stored(in, sum, 0.7, -128), in.scalar(DType::float32, bound)});
+  };
+  const BlockId condition = m.b.block(operands, [&](Builder& in, const Values& given) {
+    return Values{in.op(Op::logical_not, {sum_exceeds(in, given[0], 60)})};
+  });
+  const BlockId body = m.b.block(operands, [&](Builder& in, const Values& outer) {
+    const Values stored{m.stored(in, outer[0], 0.2, -128), m.stored(in, outer[1], 0.004)};
+    const BlockId then = in.block(stored, [&](Builder& arm, const Values& given) {
+      return Values{m.stored(arm, arm.relu(arm.linear(given[0], given[1])), 0.1, -128)};
+    });
+    const BlockId otherwise =
+        in.block(stored, [](Builder&, const Values& given) { return Values{given[0]}; });
+    const ValueId is_large = sum_exceeds(in, outer[0], 20);
+    const ValueId term = m.stored(in, in.cond_if(is_large, stored, then, otherwise)[0], 0.2, -128);
+    const ValueId sum = m.stored(in, in.op(Op::add, {stored[0], term}), 0.2, -128);
+    const ValueId next = in.op(Op::add, {sum, in.scalar(DType::float32, 1)});
+    return Values{m.stored(in, next, 0.2, -128), stored[1]};
+  });
+  return m.finish({m.stored(m.b.while_loop(operands, condition, body)[0], 0.2, -128)});
+}
+
+TEST(InlineConstantOperands, KeepsALayerWithinALoopAndABranchOnIntegers) {
+  const Graph source = weights_as_operands();
+  const Graph graph = lowered(source);
+  EXPECT_EQ(warnings_of(graph), "");
+  EXPECT_EQ(graph.input_count(graph.find(Op::while_loop)[0]), 1);
+  EXPECT_TRUE(graph.is_constant(graph.input(graph.find(Op::conv)[0], 1)));
+  EXPECT_LE(steps_from_meaning(source, {Tensor(DType::float32, {1, 4}, {0.3, 1, 2.2, 4})}), 1);
+}
+
+TEST(InlineConstantOperands, LeavesAConstantThatTheLoopChanges) {
+  QdqModel m{DType::float32};
+  const Values operands{m.b.scalar(DType::float32, 1, 1), m.input({1}, 1)};
+  const BlockId condition = m.b.block(operands, [](Builder& in, const Values& given) {
+    return Values{in.op(Op::greater, {given[1], given[0]})};
+  });
+  const BlockId body = m.b.block(operands, [](Builder& in, const Values& given) {
+    return Values{in.op(Op::add, {given[0], given[0]})};
+  });
+  const Graph source = m.finish({m.b.while_loop(operands, condition, body)[0]});
+  EXPECT_EQ(results_of(planned(lowered(source)), {Tensor(DType::float32, {1}, {9})})[0].real(0),
+            16);
+}
+
 }  // namespace
 }  // namespace armq::test

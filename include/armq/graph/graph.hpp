@@ -305,6 +305,11 @@ class Graph {
     return blocks_[block].inputs.back();
   }
 
+  /// Only one that nothing uses.
+  constexpr void erase_input(BlockId block, Index position) {
+    blocks_[block].inputs.erase(blocks_[block].inputs.begin() + position);
+  }
+
   constexpr void set_outputs(BlockId block, ValueSpan outputs) {
     detach_inputs(yield(block));
     attach_inputs(yield(block), outputs);

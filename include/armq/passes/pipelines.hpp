@@ -23,6 +23,7 @@
 #include "armq/passes/fold_quantization.hpp"
 #include "armq/passes/fuse_rescales.hpp"
 #include "armq/passes/hoist_quantize.hpp"
+#include "armq/passes/inline_constant_operands.hpp"
 #include "armq/passes/insert_int32_rescales.hpp"
 #include "armq/passes/insert_output_rescales.hpp"
 #include "armq/passes/insert_tables.hpp"
@@ -56,11 +57,11 @@ inline constexpr auto tidy =
     MergeMovement{} | FoldConstants{} | MergeDuplicates{} | RemoveDeadCode{};
 
 /// From a source graph to one whose values carry their quantization.
-inline constexpr auto fold_qdq = Validate{} | RemoveDeadCode{} | RepairZeroScales{} |
-                                 MakeCodesSigned{} | CarryCapturedInputs{} | FindLinearLayers{} |
-                                 FoldConstants{} | HoistQuantize{} | TakeRangeFromClamp{} |
-                                 SinkDequantize{} | tidy | FoldBatchNorm{} | QuantizeControlFlow{} |
-                                 FoldQuantization{} | TabulateExpressions{} | ReportFloatLayers{};
+inline constexpr auto fold_qdq =
+    Validate{} | RemoveDeadCode{} | RepairZeroScales{} | MakeCodesSigned{} | CarryCapturedInputs{} |
+    InlineConstantOperands{} | FindLinearLayers{} | FoldConstants{} | HoistQuantize{} |
+    TakeRangeFromClamp{} | SinkDequantize{} | tidy | FoldBatchNorm{} | QuantizeControlFlow{} |
+    FoldQuantization{} | TabulateExpressions{} | ReportFloatLayers{};
 
 /// Every layer that has no window.
 inline constexpr auto lower_arithmetic = lower_as_litert | LowerAffineLayers{} |

@@ -75,7 +75,8 @@ struct ConvPlan {
 
   Isa isa = Isa::reference;
   ConvKernelId kernel = {};
-  ConvAxis axes[conv_axes] = {};
+  // Spelled out, as GCC 12 loses the defaults of `= {}` once a constant expression has set an axis.
+  ConvAxis axes[conv_axes] = {{}, {}, {}, {}};
   Index split = 0;  ///< Blocks are whole in the axes after this one, and 1 in those before.
   bool staged = true;
   bool fused = false;      ///< Whole tiles are rescaled as they leave their registers.
