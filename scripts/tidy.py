@@ -104,6 +104,7 @@ def remaining_units(files: Iterable[Path], flags: Flags) -> list[Unit]:
     for file in sorted(files):
         name = "headers" if file.suffix == ".hpp" else "-".join(file.with_suffix("").parts)
         groups.setdefault(name, []).append(file)
+    flags += (f"-isystem{BUILD / 'emitted'}",)
     return [Unit(name, flags, members) for name, members in groups.items()]
 
 
