@@ -65,7 +65,7 @@ Json json_of(const std::vector<End>& ends) {
   std::vector<Json> items;
   for (const auto& [name, type] : ends) {
     const Quantization& codes = type.quantization;
-    const auto if_any = [known = has_one_scale(type)](Json value) {
+    const auto if_any = [known = has_one_scale(type)](const Json& value) {
       return known ? value : Json();
     };
     items.push_back(Json::object({{"name", name},

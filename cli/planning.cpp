@@ -12,6 +12,7 @@ namespace {
 
 std::string listed(const std::vector<Isa>& isas) {
   std::vector<std::string_view> names;
+  names.reserve(isas.size());
   for (const Isa isa : isas) names.push_back(name_of(isa));
   return one_of(names);
 }

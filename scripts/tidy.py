@@ -24,6 +24,13 @@ TIDY = "clang-tidy-16"
 COMPILER = "clang++-16"
 BUILD = Path("build/clang")
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "armq/tidy"
+# Renamed for each file, so that programs can share a unit.
+ENTRY_POINTS = (
+    "main",
+    "LLVMFuzzerTestOneInput",
+    "LLVMFuzzerCustomMutator",
+    "LLVMFuzzerCustomCrossOver",
+)
 
 Flags = tuple[str, ...]
 
@@ -44,7 +51,12 @@ class Unit:
     def source(self) -> Path:
         path = BUILD / "tidy" / f"{self.name}.cpp"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(f'#include "{file}"\n' for file in self.files))
+        lines = []
+        for number, file in enumerate(self.files):
+            for name in ENTRY_POINTS:
+                lines.append(f"#undef {name}\n#define {name}(...) {name}_{number}(__VA_ARGS__)\n")
+            lines.append(f'#include "{file}"\n')
+        path.write_text("".join(lines))
         return path
 
     @cached_property
@@ -80,7 +92,7 @@ def flags_of(command: str) -> Flags:
 
 
 def compiled_units() -> list[Unit]:
-    """A unit for each folder of a library's or a test's files, and one for each program."""
+    """A unit for each folder of sources that the build compiles."""
     units: dict[str, Unit] = {}
     seen: set[Path] = set()
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
@@ -89,9 +101,8 @@ def compiled_units() -> list[Unit]:
         if file.is_relative_to("build") or (file in seen and not file.is_relative_to("dispatch")):
             continue
         seen.add(file)
-        together = file.is_relative_to("cli") or file.stem.endswith("_test")
         isa = [flag.split("=")[1] for flag in flags if flag.startswith("-DARMQ_DISPATCH_ISA")]
-        name = "-".join([*file.parent.parts, *([] if together else [file.stem]), *isa])
+        name = "-".join([*file.parent.parts, *isa])
         unit = units.setdefault(name, Unit(name, (), []))
         unit.flags = tuple(sorted({*unit.flags, *flags}))
         unit.files.append(file)
@@ -99,10 +110,10 @@ def compiled_units() -> list[Unit]:
 
 
 def remaining_units(files: Iterable[Path], flags: Flags) -> list[Unit]:
-    """What the build does not compile: the headers together, and each source alone."""
+    """What the build does not compile: the headers together, and the sources by folder."""
     groups: dict[str, list[Path]] = {}
     for file in sorted(files):
-        name = "headers" if file.suffix == ".hpp" else "-".join(file.with_suffix("").parts)
+        name = "headers" if file.suffix == ".hpp" else "-".join([*file.parent.parts, "rest"])
         groups.setdefault(name, []).append(file)
     flags += (f"-isystem{BUILD / 'emitted'}",)
     return [Unit(name, flags, members) for name, members in groups.items()]

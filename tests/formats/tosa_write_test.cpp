@@ -97,6 +97,7 @@ TEST(WriteTosa, PacksNarrowTypes) {
     const std::vector<std::byte> bytes = detail::tosa::pack(tensor);
     EXPECT_EQ(*detail::tosa::unpack(tensor.dtype(), tensor.shape(), bytes), tensor);
     std::vector<int> numbers;
+    numbers.reserve(bytes.size());
     for (const std::byte byte : bytes) numbers.push_back(std::to_integer<int>(byte));
     return numbers;
   };

@@ -67,8 +67,8 @@ class ConvKernels : public testing::TestWithParam<ConvPath> {
     if (found == expected) return true;
 
     // Inputs and weights are at most 1, so a sum of n products is near sqrt(n) / 3.
-    const double products = static_cast<double>(element_count(problem.geometry.weights()) /
-                                                problem.geometry.output_channels);
+    const double products = static_cast<double>(element_count(problem.geometry.weights())) /
+                            static_cast<double>(problem.geometry.output_channels);
     const double unit = algorithm() == ConvAlgorithm::winograd4 ? 4e-6 : 2e-6;
     const double tolerance = type() == DType::float32 ? unit * std::sqrt(products) : 0;
     for (Index at = 0; at < found.size(); ++at) {

@@ -55,6 +55,7 @@ TEST(ChainFunction, StaysWithinItsErrorBound) {
         chain.finish(chain.function(chain.input(float32, input.shape()), function, 0.375, 0.75));
     std::vector<Tensor> outputs;
     const std::vector<const KernelTable*> tables = all_tables();
+    outputs.reserve(tables.size());
     for (const KernelTable* table : tables)
       outputs.push_back(run(*table, {&OpKernels::chain, job}, {input}, input));
     for (Index i = 0; i < input.size(); ++i) {
@@ -80,6 +81,7 @@ TEST(ChainFunction, QuantizesExactlyAroundEveryTie) {
   using enum QuantizeRule;
   for (const QuantizeRule rule : {multiply_round_even, divide_round_even, divide_round_away}) {
     std::vector<std::int64_t> expected;
+    expected.reserve(reals.size());
     for (const float real : reals) expected.push_back(quantize(real, codes, rule));
     ChainBuilder chain(shape);
     const ChainJob job =

@@ -138,6 +138,7 @@ inline Tensor run(const KernelTable& table, const Work& work, const std::vector<
                   Tensor output) {
   std::deque<Fenced> buffers;
   std::vector<const std::byte*> pointers;
+  pointers.reserve(inputs.size());
   for (const Tensor& input : inputs) pointers.push_back(buffers.emplace_back(input.bytes()).data());
   const Fenced result(output.bytes());
   const Index cuts[] = {0, work.items / 3, work.items - 1, work.items};

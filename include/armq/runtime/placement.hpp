@@ -71,6 +71,7 @@ class Placer {
     for (Id id = 0; id < items_.size(); ++id) keyed.emplace_back(key(lifetimes_[id]), id);
     std::sort(keyed.begin(), keyed.end());
     std::vector<Id> ids;
+    ids.reserve(keyed.size());
     for (const auto& entry : keyed) ids.push_back(entry.second);
     return ids;
   }

@@ -39,7 +39,9 @@ class Emitter : public Builder {
   }
 
   bool spend(std::int64_t bytes) {
-    if (ok() && (*allowance_ -= bytes) < 0)
+    if (!ok()) return false;
+    *allowance_ -= bytes;
+    if (*allowance_ < 0)
       fail(Error(Errc::limit, "the model expands to far more than its file's size; shorten ",
                  "sequences, or keep computed tables in buffers"));
     return ok();

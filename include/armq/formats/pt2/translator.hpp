@@ -59,6 +59,7 @@ class Translator {
     const Target target = Target::named(node["target"].text());
     const std::vector<std::string_view> names = tensor_names(node["outputs"]);
     std::vector<Meta> metas;
+    metas.reserve(names.size());
     for (const std::string_view name : names) metas.push_back(meta(name));
     if (target.row == nullptr || (metas.empty() && !target.row->name.starts_with("wrap_with_")))
       b().invalid("the node has no result");

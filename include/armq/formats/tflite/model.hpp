@@ -127,9 +127,8 @@ class Model {
  private:
   /// Old files fill in only the old field, and new ones stop it at 127.
   static Text kind_name(const FlatTable& code) {
-    const Text name =
-        builtin_name(std::max<Index>(code.scalar<std::int8_t>(slot::code::old_builtin),
-                                     code.scalar<std::int32_t>(slot::code::builtin)));
+    Text name = builtin_name(std::max<Index>(code.scalar<std::int8_t>(slot::code::old_builtin),
+                                             code.scalar<std::int32_t>(slot::code::builtin)));
     if (name.view() != "CUSTOM") return name;
     return concat("custom ", code.string(slot::code::custom).substr(0, 64));
   }

@@ -83,7 +83,8 @@ void for_each_item(const ConvPlan& plan, Index first, Index last, Prepare prepar
       const Index channels = simd::min(plan.panel, plan.group_outputs - start);
       compute(block, Panel{group, group * plan.group_outputs + start,
                            group * padded_outputs + start, channels, pieces_of(channels, lanes)});
-      if ((start += plan.panel) < plan.group_outputs) continue;
+      start += plan.panel;
+      if (start < plan.group_outputs) continue;
       start = 0;
       ++group;
     }

@@ -38,9 +38,10 @@ constexpr auto describe_kinds(mp_list<Kind...>) {
 inline constexpr auto kind_table = describe_kinds(Kinds{});
 
 constexpr std::optional<std::uint8_t> find_kind(std::uint8_t operation, DType in, DType out) {
-  for (std::uint8_t kind = 0; kind < kind_table.size(); ++kind) {
+  for (Index kind = 0; kind < kind_table.size(); ++kind) {
     const KindInfo& info = kind_table[kind];
-    if (info.operation == operation && info.in == in && info.out == out) return kind;
+    if (info.operation == operation && info.in == in && info.out == out)
+      return static_cast<std::uint8_t>(kind);
   }
   return std::nullopt;
 }

@@ -49,7 +49,7 @@ class MatmulItem {
   static constexpr bool in_quads = sizeof(T) == 1 && describe(native_isa).has_quad_dot;
   static constexpr std::int32_t left_offset = describe(native_isa).signed_quads ? 0 : 128;
   using Part = std::conditional_t<sizeof(T) == 1 && !in_quads, std::int16_t, T>;
-  static constexpr Index per_word = sizeof(Word) / sizeof(Part);
+  static constexpr Index per_word = Index{sizeof(Word)} / Index{sizeof(Part)};
   static constexpr Index splits = sizeof(T) == 2 ? 2 : 1;
   static constexpr Index tile_rows = 6, tile_columns = 2 * lanes, block_words = 64;
   static_assert(MatmulJob::block_columns % tile_columns == 0);
