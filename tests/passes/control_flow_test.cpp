@@ -82,7 +82,7 @@ Graph weights_as_operands() {
   const BlockId body = m.b.block(operands, [&](Builder& in, const Values& outer) {
     const Values stored{m.stored(in, outer[0], 0.2, -128), m.stored(in, outer[1], 0.004)};
     const BlockId then = in.block(stored, [&](Builder& arm, const Values& given) {
-      return Values{m.stored(arm, arm.relu(arm.linear(given[0], given[1])), 0.1, -128)};
+      return Values{m.stored(arm, arm.relu(arm.linear(given[0], given[1])), 0.0931, -128)};
     });
     const BlockId otherwise =
         in.block(stored, [](Builder&, const Values& given) { return Values{given[0]}; });
@@ -101,7 +101,7 @@ TEST(InlineConstantOperands, KeepsALayerWithinALoopAndABranchOnIntegers) {
   EXPECT_EQ(warnings_of(graph), "");
   EXPECT_EQ(graph.input_count(graph.find(Op::while_loop)[0]), 1);
   EXPECT_TRUE(graph.is_constant(graph.input(graph.find(Op::conv)[0], 1)));
-  EXPECT_LE(steps_from_meaning(source, {Tensor(DType::float32, {1, 4}, {0.3, 1, 2.2, 4})}), 1);
+  EXPECT_LE(steps_from_meaning(source, {Tensor(DType::float32, {1, 4}, {0.36, 1, 2.2, 4})}), 1);
 }
 
 TEST(InlineConstantOperands, LeavesAConstantThatTheLoopChanges) {

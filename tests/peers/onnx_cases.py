@@ -236,7 +236,7 @@ add("clip", ALL, lambda n: n.op("Clip", n.input(500), n.constant(-1), n.constant
 add("clip_above", FLOAT, lambda n: n.op("Clip", n.input(50), "", n.input()))
 add("leaky_relu", ALL, partial(function, "LeakyRelu", (-2, 6), alpha=0.3))
 add("sigmoid", ALL, partial(function, "Sigmoid", (0, 1)), int16=2)
-# Between a table's entries, h = 128 codes apart, a chord is off by h^2 max|f''| / 8: 1.8 steps here.
+# Between a table's entries, h = 128 codes apart, a chord is off by h^2 max|f''| / 8, or 1.8 steps.
 # The entries and both results are rounded, by half a step each.
 add("tanh", ALL, partial(function, "Tanh", (-1, 1)), int16=3)
 add("hard_swish", "int8 uint8 float32", partial(function, "HardSwish", (-0.4, 6)))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
-from peers import command
+from peers import command, tflite_movement_cases  # noqa: F401 (it adds to CASES)
 from peers.tflite_cases import CASES, Case, conv, dense
 from peers.tflite_model import Codes, Net, run_litert
 
