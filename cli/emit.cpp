@@ -17,7 +17,8 @@ Result<Exit> emit(const Options& options, const Console& console) {
     return Error(Errc::unsupported, "firmware is for portable or helium, not for '", options.isa,
                  "'");
   const std::string name =
-      options.name.empty() ? std::filesystem::path(options.out).stem().string() : options.name;
+      options.name.empty() ? namespace_name_for(std::filesystem::path(options.out).stem().string())
+                           : options.name;
   ARMQ_TRY(check_namespace_name(name));
 
   ARMQ_LET(model, session.read());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -119,6 +120,11 @@ Status check_namespace_name(std::string_view name) {
     return {};
   return Error(Errc::invalid, "'", name,
                "' cannot name the model's namespace; give --name a C++ identifier");
+}
+
+std::string namespace_name_for(std::string stem) {
+  std::ranges::replace_if(stem, std::not_fn(is_name_character), '_');
+  return check_namespace_name(stem) ? stem : "model_" + stem;
 }
 
 Result<std::string> header_of(Graph graph, std::string_view name, Isa isa,

@@ -14,6 +14,9 @@ namespace armq::cli {
 /// Fails unless `name` can be that of a namespace in any program.
 Status check_namespace_name(std::string_view name);
 
+/// The nearest name that can, to that of a file.
+std::string namespace_name_for(std::string stem);
+
 /// Plans a lowered graph, and gives the text that defines it as `name::Model`.
 Result<std::string> header_of(Graph graph, std::string_view name, Isa isa,
                               const PlanOptions& options);

@@ -73,15 +73,22 @@ def test_a_refused_layer_is_named_by_the_compiler(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "flags", "reason"),
+    ("flags", "reason"),
     [
-        ("model.hpp", ["--isa", "avx2"], "portable or helium"),
-        ("model.hpp", ["--name", "x{}"], "--name"),
-        ("model.hpp", ["--max-arena", "100"], "arena limit"),
-        ("class.hpp", [], "--name"),
-        ("8bit.hpp", [], "--name"),
+        (["--isa", "avx2"], "portable or helium"),
+        (["--name", "x{}"], "--name"),
+        (["--max-arena", "100"], "arena limit"),
+        (["--name", "class"], "--name"),
     ],
 )
-def test_a_refusal_leaves_no_file(tmp_path, name, flags, reason):
-    assert reason in armq("emit", MODEL, "-o", tmp_path / name, *flags, status=2).stderr
+def test_a_refusal_leaves_no_file(tmp_path, flags, reason):
+    assert reason in armq("emit", MODEL, "-o", tmp_path / "model.hpp", *flags, status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("stem", "name"), [("kws-int8", "kws_int8"), ("8bit", "model_8bit"), ("class", "model_class")]
+)
+def test_any_file_name_gives_a_namespace(tmp_path, stem, name):
+    armq("emit", MODEL, "-o", tmp_path / f"{stem}.hpp")
+    assert f"\nnamespace {name} {{" in (tmp_path / f"{stem}.hpp").read_text()

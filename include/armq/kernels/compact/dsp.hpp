@@ -6,7 +6,9 @@
 
 #include "armq/kernels/compact/plain.hpp"
 
-#if defined(__ARM_FEATURE_SIMD32) && defined(__thumb2__) && !defined(__ARM_BIG_ENDIAN)
+// Without optimization, GCC cannot spare the registers.
+#if defined(__OPTIMIZE__) && defined(__ARM_FEATURE_SIMD32) && defined(__thumb2__) && \
+    !defined(__ARM_BIG_ENDIAN)
 #define ARMQ_HAS_DSP
 
 namespace armq::detail::compact {

@@ -9,7 +9,8 @@
 
 #include "armq/kernels/compact/plain.hpp"
 
-#if defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
+// Without optimization, GCC cannot spare the registers.
+#if defined(__OPTIMIZE__) && defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
 #define ARMQ_HAS_HELIUM
 
 #include <arm_mve.h>
@@ -147,9 +148,8 @@ struct Helium : Plain<Isa::helium> {
       "vst20.32 {q0, q1}, [%[sums]]\n"                                                            \
       "vst21.32 {q0, q1}, [%[sums]]\n" after                                                      \
       : [tap] "=&l"(tap), [offsets] "+&r"(offsets), [weights] "+&r"(weights),                     \
-        [spare] "=&r"(spare)                                                                      \
-      : [start] "r"(start), [sums] "r"(sums), [inputs] "r"(inputs), [taps] "r"(taps),             \
-        [channels] "r"(channels)                                                                  \
+        [spare] "+&r"(channels)                                                                   \
+      : [start] "r"(start), [sums] "r"(sums), [inputs] "r"(inputs), [taps] "r"(taps)              \
       : "q0", "q1", "q2", "q3", "q4", "lr", "memory")
   // clang-format on
 
@@ -173,9 +173,8 @@ struct Helium : Plain<Isa::helium> {
                                         const std::int16_t*& weights, Index taps,
                                         Index channels = 8) {
     const Input* tap;
-    std::uint32_t spare;
     // The compilers share no name for the predicate, so it is saved rather than clobbered.
-#define ARMQ_FEW "vmrs %[spare], p0\n vctp.16 %[channels]\n"
+#define ARMQ_FEW "vmrs %[tap], p0\n vctp.16 %[spare]\n mov %[spare], %[tap]\n"
     if (channels == 8 && sizeof(Input) == 1)
       ARMQ_MULTIPLY_TAPS("", "vldrb.s16", "");
     else if (channels == 8)

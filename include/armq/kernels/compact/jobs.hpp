@@ -11,7 +11,11 @@
 #include "armq/kernels/isa/isa.hpp"
 
 /// For code that takes a form or a job as an argument, and must see that it is a constant.
+#if defined(__OPTIMIZE__)
 #define ARMQ_FOLDED __attribute__((always_inline))
+#else
+#define ARMQ_FOLDED
+#endif
 
 namespace armq::detail::compact {
 
