@@ -21,22 +21,23 @@ constexpr armq::Isa isa = armq::Isa::portable;
 #endif
 
 constexpr armq::Graph network() { return armq::test::residual_blocks(BLOCKS); }
-using Model = armq::CompiledModel<network, isa>;
+using Network = armq::CompiledModel<network, isa>;
 
-Model::Arena arena;
+Network::Arena network_arena;
 
 }  // namespace
 
 int main() {
   std::uint32_t digest = 1;
-  for (std::int8_t& code : Model::input(arena))
+  for (std::int8_t& code : Network::input(network_arena))
     code = static_cast<std::int8_t>((digest *= 69069) >> 24);
-  Model::run(arena);
-  for (const std::int8_t code : Model::output(arena))
+  Network::run(network_arena);
+  for (const std::int8_t code : Network::output(network_arena))
     digest = digest * 31 + static_cast<std::uint8_t>(code);
 #if defined(__arm__)
   board::print_line(digest);
 #else
   std::fprintf(stderr, "%u\n", digest);
 #endif
+  return 0;
 }

@@ -8,11 +8,8 @@
 #include "armq/kernels/compact/native.hpp"
 #include "armq/kernels/isa/scale_form.hpp"
 
+namespace armq::detail::compact {
 namespace {
-
-using namespace armq;
-using namespace armq::detail;
-using namespace armq::detail::compact;
 
 std::uint32_t draw() {
   static std::uint64_t state = 1;
@@ -129,9 +126,12 @@ int first_failure() {
   return 0;
 }
 
-}  // namespace
-
-int main() {
+int check_both_layouts() {
   const int failure = first_failure<Native<Isa::portable>::type>();
   return failure != 0 ? failure : first_failure<Native<Isa::helium>::type>();
 }
+
+}  // namespace
+}  // namespace armq::detail::compact
+
+int main() { return armq::detail::compact::check_both_layouts(); }
