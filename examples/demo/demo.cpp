@@ -48,8 +48,7 @@ armq::Result<Outcome> classify(const armq::Plan& plan, const armq::Tensor& image
   armq::Arena arena = plan.arena();
   Outcome outcome;
   for (Index pixel = 0; pixel < images.size();) {
-    for (float& ink : plan.input<float>(arena))
-      ink = static_cast<float>(images.real(pixel++) / full_ink);
+    for (float& ink : plan.input<float>(arena)) ink = static_cast<float>(images.real(pixel++));
     const Clock::time_point start = Clock::now();
     ARMQ_TRY(plan.run(arena));
     outcome.microseconds.push_back(microseconds_since(start));
@@ -64,9 +63,10 @@ void show_digits(const armq::Tensor& images, const armq::Tensor& labels, const O
   for (Index row = 0; row < side; ++row) {
     std::string line;
     for (Index digit = 0; digit < shown_digits; ++digit)
-      for (Index column = 0; column < side; ++column)
-        line.append(
-            2, shades[std::min(images.integer((digit * side + row) * side + column), full_ink)]);
+      for (Index column = 0; column < side; ++column) {
+        const double ink = images.real((digit * side + row) * side + column);
+        line.append(2, shades[ink > 0 ? static_cast<Index>(std::min(ink, 1.0) * full_ink) : 0]);
+      }
     std::puts(line.c_str());
   }
   for (Index digit = 0; digit < shown_digits; ++digit)
@@ -90,7 +90,7 @@ armq::Status demonstrate(const std::filesystem::path& folder) {
   const double preparation = microseconds_since(start);
   const Index count = labels.size();
   if (count < shown_digits || images.shape() != armq::Shape{count, 1, side, side} ||
-      images.dtype() != armq::DType::uint8 || plan.inputs().size() != 1 ||
+      images.dtype() != armq::DType::float32 || plan.inputs().size() != 1 ||
       plan.inputs()[0].type != armq::Type{armq::DType::float32, {1, 1, side, side}})
     return armq::Error(armq::Errc::invalid, folder.string(),
                        ": the model, images and labels do not match");

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 DEMO = Path(__file__).parents[1] / "demo"
 
 
-def count_right(model: armq.Model, images: NDArray[np.uint8], labels: NDArray[np.uint8]) -> int:
-    (scores,) = model.run(images / 16)
+def count_right(model: armq.Model, images: NDArray[np.float32], labels: NDArray[np.uint8]) -> int:
+    (scores,) = model.run(images)
     return int(np.sum(scores.argmax(axis=1) == labels))
 
 

@@ -56,7 +56,7 @@ def main() -> None:
     samples = [(image[None],) for image in images[HELD_OUT : HELD_OUT + 100]]
     quantized = RECIPES["int8"](model, samples, None)
     save(torch.export.export(quantized, samples[0]), FOLDER / "digits.pt2")
-    np.save(FOLDER / "images.npy", (images[:HELD_OUT] * 16).to(torch.uint8).numpy())
+    np.save(FOLDER / "images.npy", images[:HELD_OUT].numpy())
     np.save(FOLDER / "labels.npy", labels[:HELD_OUT].to(torch.uint8).numpy())
     guesses = torch.cat([quantized(image[None]) for image in images[:HELD_OUT]]).argmax(1)
     print(

@@ -18,7 +18,7 @@ from peers.command import ROOT, call
 from peers.onnx_model import Net
 
 DIGITS = ROOT / "examples" / "demo" / "digits.pt2"
-IMAGES = (np.load(DIGITS.with_name("images.npy"))[:12] / 16).astype(np.float32)
+IMAGES = np.load(DIGITS.with_name("images.npy"))[:12]
 FIXTURES = ROOT / "tests" / "formats" / "data" / "pt2"
 
 

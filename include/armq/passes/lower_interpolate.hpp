@@ -44,9 +44,18 @@ struct LowerInterpolate {
           node);
     if (dtype == DType::int16 && from.zero_point == 0)
       return detail::narrow(b, {weighted, from.scale / weight, 32768 * weight}, node);
-    const FixedPoint factor = FixedPoint::nearest(1 / weight, dtype == DType::int16 ? 15 : 31);
-    const ValueId codes =
-        detail::annotated(graph, detail::emit_rescale(b, weighted, factor, {.to = dtype}), from);
+    if (dtype == DType::int16) {  // The zero point comes off in int32, which may cost some bits.
+      const int dropped = std::max(detail::math::frexp(weight).exponent - 14, 0);
+      const double kept = detail::math::ldexp(weight, -dropped);
+      const ValueId raw = detail::emit_rescale(b, weighted, FixedPoint{1 << 14, 14 + dropped},
+                                               {.to = DType::int32});
+      const auto zero = static_cast<std::int64_t>(detail::math::round_even(from.zero_point * kept));
+      return detail::narrow(b, {detail::plus(b, raw, -zero), from.scale / kept, 65535 * kept},
+                            node);
+    }
+    const ValueId codes = detail::annotated(
+        graph, detail::emit_rescale(b, weighted, FixedPoint::nearest(1 / weight), {.to = dtype}),
+        from);
     return detail::requantize(b, codes, to, graph.operation(node).rounding);
   }
 
