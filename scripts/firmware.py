@@ -153,7 +153,9 @@ def compare(found: bytes, wanted: list[Array], is_quantized: bool) -> None:
 
 def check(case: Path, board: Board, compiler: str, flags: list[str]) -> Measures:
     """Runs a case on a board, and fails unless it gives what the host gives."""
-    model = next(path for path in sorted(case.glob("model.*")) if path.suffix != ".data")
+    model = next((path for path in sorted(case.glob("model.*")) if path.suffix != ".data"), None)
+    if model is None:
+        raise Failure(f"there is no model.* in {case}")
     paths = [case / f"input_{n}.npy" for n in range(len(list(case.glob("input_*.npy"))))]
     inputs = [np.load(path) for path in paths]
     with tempfile.TemporaryDirectory() as name:
