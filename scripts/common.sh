@@ -25,6 +25,21 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
+# exclusively NAME COMMAND...: waits for any other command of that name, so that scripts can run
+# side by side.
+exclusively() (
+  mkdir -p build
+  exec 9>"build/$1.lock"
+  if command -v flock >/dev/null; then flock 9; fi
+  "${@:2}"
+)
+
+install_packages() {
+  as_root apt-get update -qq || say "Some package lists could not be updated"
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "$@" >/dev/null
+}
+
 # Installs those of the named Debian packages that are missing. Other systems bring their own.
 need_packages() {
   command -v apt-get >/dev/null || return 0
@@ -35,9 +50,16 @@ need_packages() {
   done
   ((${#missing[@]})) || return 0
   say "Installing with apt-get: ${missing[*]}"
-  as_root apt-get update -qq || say "Some package lists could not be updated"
-  as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+  exclusively apt install_packages "${missing[@]}"
+}
+
+make_venv() {
+  if [[ -e $2/complete ]] && "$2/bin/python" -c ''; then return; fi
+  python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
+  say "Installing $1 into $2"
+  python3 -m venv --clear "$2"
+  "$2/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$1"
+  touch "$2/complete"
 }
 
 # Puts a virtual environment with requirements/$1.txt first on the PATH. It is kept in the user's
@@ -45,13 +67,7 @@ need_packages() {
 need_python() {
   local requirements=requirements/$1.txt venv
   venv=${XDG_CACHE_HOME:-$HOME/.cache}/armq/$1-$(sha256sum <"$requirements" | cut -c1-16)
-  if [[ ! -e $venv/complete ]] || ! "$venv/bin/python" -c ''; then
-    python3 -c 'import ensurepip' 2>/dev/null || need_packages python3-venv
-    say "Installing $requirements into $venv"
-    python3 -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$requirements"
-    touch "$venv/complete"
-  fi
+  exclusively "venv-$1" make_venv "$requirements" "$venv"
   PATH=$venv/bin:$PATH
 }
 
@@ -69,8 +85,8 @@ quietly() {
 
 # build_preset PRESET [TARGET...]: all of the preset's targets, if none is named.
 build_preset() {
-  quietly cmake --preset "$1"
-  cmake --build --preset "$1" ${2:+--target "${@:2}"}
+  quietly exclusively "$1" cmake --preset "$1"
+  exclusively "$1" cmake --build --preset "$1" ${2:+--target "${@:2}"}
 }
 
 # step TITLE COMMAND...: runs the command and prints its time.
