@@ -151,7 +151,7 @@ void measure_activations(DType dtype) {
           Index{192} * 256 * 192);
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool ops_are_registered = [] {
   measure_chains();
   for (const DType dtype : {int8, int16, float32}) measure_activations(dtype);
   return true;
