@@ -28,6 +28,14 @@ Tensor interpolated(const Graph& graph, NodeId quantize_node, const Tensor& code
   });
 }
 
+/// A leaky ReLU whose bend would fall between two entries is computed exactly instead.
+bool is_table(const Graph& graph, NodeId layer) {
+  if (graph.op(layer) != Op::function) return false;
+  const auto from = graph.get<attr::Codes>(graph.producer(graph.input(layer)));
+  return graph.get<attr::Apply>(layer).function != Function::leaky_relu ||
+         from.quantization.zero_point % 128 == 0;
+}
+
 /// Each layer is evaluated in float on the inputs that the integer run gave it.
 void expect_layers_within_a_step(const Graph& source, const Tensor& input, const Tensors& got) {
   const Values outputs = source.outputs();
@@ -36,7 +44,7 @@ void expect_layers_within_a_step(const Graph& source, const Tensor& input, const
         static_cast<std::size_t>(std::ranges::find(outputs, value) - outputs.begin());
     if (position == outputs.size()) return;
     const NodeId layer = source.producer(source.input(source.producer(value)));
-    if (meant.dtype() == DType::int16 && source.op(layer) == Op::function)
+    if (meant.dtype() == DType::int16 && is_table(source, layer))
       meant = interpolated(source, source.producer(value),
                            evaluator[source.input(source.producer(source.input(layer)))]);
     EXPECT_LE(largest_gap(got[position], meant), 1) << source.name(value) << " of\n"

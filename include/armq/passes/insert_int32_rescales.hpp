@@ -142,9 +142,11 @@ struct InsertInt32Rescales {
   }
 
   static constexpr Wide squared_difference(Builder& b, NodeId node) {
-    const Wide difference = combine(b, node, Op::sub, larger_scale(b.graph(), node) * 0x1p-6);
-    return {b.op(Op::mul, {difference.value, difference.value}),
-            difference.scale * difference.scale, difference.reach * difference.reach};
+    // The difference of int8 codes has 28 bits, and the square keeps the upper 30 of its own.
+    const Wide difference = combine(b, node, Op::sub, larger_scale(b.graph(), node) * 0x1p-19);
+    return {b.op(Op::mul, {difference.value, difference.value}, attr::Shift{26}),
+            difference.scale * difference.scale * 0x1p26,
+            difference.reach * difference.reach / 0x1p26};
   }
 
   /// The input where it is not negative, and `negative` elsewhere.
