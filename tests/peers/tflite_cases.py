@@ -19,7 +19,7 @@ class Case:
     name: str
     dtype: str
     build: Build
-    steps: int  # How far armq may be from LiteRT. docs/formats.md explains each that is not 0.
+    steps: int  # How far armq may be from LiteRT. docs/tflite.md explains each that is not 0.
 
 
 CASES: list[Case] = []
