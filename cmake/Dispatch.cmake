@@ -1,24 +1,14 @@
-# armq::dispatch: dispatch/*.cpp once for each instruction set, and dispatch/select.cpp, which
+# armq::dispatch: dispatch/kernels.cpp once for each instruction set, and dispatch/select.cpp, which
 # chooses among them, once without any instruction set's flags.
 
-armq_glob(kernel_sources dispatch/*.cpp)
-armq_glob(select_source dispatch/select*.cpp)
-if(NOT kernel_sources)
-  add_library(armq_dispatch INTERFACE)
-  add_library(armq::dispatch ALIAS armq_dispatch)
-  target_link_libraries(armq_dispatch INTERFACE armq)
-  return()
-endif()
-list(REMOVE_ITEM kernel_sources "" ${select_source})
-
-add_library(armq_dispatch STATIC ${select_source})
+add_library(armq_dispatch STATIC dispatch/select.cpp)
 add_library(armq::dispatch ALIAS armq_dispatch)
 target_link_libraries(armq_dispatch PUBLIC armq)
 set_target_properties(armq_dispatch PROPERTIES POSITION_INDEPENDENT_CODE ON)
 armq_own(armq_dispatch)
 
 foreach(isa IN LISTS armq_isas)
-  add_library(armq_${isa} OBJECT ${kernel_sources})
+  add_library(armq_${isa} OBJECT dispatch/kernels.cpp)
   target_link_libraries(armq_${isa} PRIVATE armq)
   set_target_properties(armq_${isa} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   armq_own(armq_${isa})
