@@ -115,7 +115,6 @@ def remaining_units(files: Iterable[Path], flags: Flags) -> list[Unit]:
     for file in sorted(files):
         name = "headers" if file.suffix == ".hpp" else "-".join([*file.parent.parts, "rest"])
         groups.setdefault(name, []).append(file)
-    flags += (f"-isystem{BUILD / 'emitted'}",)
     return [Unit(name, flags, members) for name, members in groups.items()]
 
 
