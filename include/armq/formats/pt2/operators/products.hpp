@@ -16,26 +16,9 @@ inline ValueId transposed(Emitter& b, ValueId matrix) {
   return b.transpose(matrix, {1, 0});
 }
 
-/// Whether the right side of a product is a constant that a linear layer could have.
-inline bool is_weight_matrix(const Graph& graph, ValueId matrix) {
-  if (graph.rank(matrix) != 2) return false;
-  if (graph.is_made_by(matrix, Op::transpose)) matrix = graph.input(graph.producer(matrix));
-  if (!graph.is_made_by(matrix, Op::dequantize))
-    return graph.is_constant(matrix) && graph.dtype(matrix) == DType::float32;
-  const NodeId node = graph.producer(matrix);
-  const auto codes = graph.get<attr::Codes>(node);
-  return graph.is_constant(graph.input(node)) && codes.dtype == DType::int8 &&
-         codes.quantization.zero_point == 0;
-}
-
-inline ValueId product(Emitter& b, ValueId left, ValueId right) {
-  if (is_weight_matrix(b.graph(), right)) return b.linear(left, transposed(b, right));
-  return compose::matmul(b, left, right);
-}
-
 inline Results matmul(Emitter& b, const Call& c) {
   const ValueId left = c.tensor(0);
-  return product(b, left, c.tensor(1));
+  return compose::matmul(b, left, c.tensor(1));
 }
 
 inline Results outer(Emitter& b, const Call& c) {
@@ -62,7 +45,7 @@ inline Results add_product(Emitter& b, const Call& c) {
   const double beta = c.real("beta", 1);
   if (alpha == 1 && beta == 1 && b.rank(right) == 2 && b.shape(bias) == Shape{b.shape(right)[1]})
     return b.linear(left, transposed(b, right), bias);
-  const ValueId sums = b.scaled(product(b, left, right), alpha);
+  const ValueId sums = b.scaled(compose::matmul(b, left, right), alpha);
   return beta == 0 ? sums : b.op(Op::add, {sums, b.scaled(bias, beta)});
 }
 
