@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "armq/formats/pt2/zip.hpp"
 #include "cli/formats.hpp"

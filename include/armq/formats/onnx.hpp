@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <filesystem>
 #include <span>
-#include <string_view>
 #include <utility>
 
 #include "armq/formats/onnx/operators.hpp"

@@ -4,9 +4,7 @@
 #include <cstring>
 #include <set>
 #include <span>
-#include <string_view>
 #include <utility>
-#include <vector>
 
 #include "armq/formats/tflite/operators.hpp"
 

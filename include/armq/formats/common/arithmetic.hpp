@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "armq/formats/common/layer.hpp"
-#include "armq/graph/compose.hpp"
 
 /// Arithmetic that .tflite and ONNX describe alike. The generic lambdas serve as rows of either
 /// format's table of operators.

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <span>
-#include <vector>
 
 #include "armq/formats/common/layer.hpp"
 #include "armq/graph/compose.hpp"

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "armq/formats/onnx/elementwise.hpp"
 #include "armq/formats/onnx/layers.hpp"
 

@@ -3,7 +3,6 @@
 #include <string_view>
 #include <unordered_map>
 #include <utility>
-#include <vector>
 
 #include "armq/formats/onnx/node.hpp"
 
