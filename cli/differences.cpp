@@ -91,15 +91,17 @@ class NodeRunner {
  public:
   NodeRunner(const Graph& graph, const DiffJob& job) : graph_(graph), job_(job) {}
 
-  Result<Tensor> operator()(NodeId node, detail::Operands operands) {
+  Result<Tensor> operator()(NodeId node, const detail::Operands& operands) {
     auto plan = plans_.find(node);
     if (plan == plans_.end()) {
       ARMQ_LET(made, plan_for(node));
       plan = plans_.emplace(node, std::move(made)).first;
     }
-    for (Index i = graph_.input_count(node); i-- > 0;)
-      if (graph_.is_constant(graph_.input(node, i))) operands.erase(operands.begin() + i);
-    ARMQ_LET(outputs, run_once(plan->second, operands));
+    detail::Operands inputs;
+    Index position = 0;
+    for (const Tensor* operand : operands)
+      if (!graph_.is_constant(graph_.input(node, position++))) inputs.push_back(operand);
+    ARMQ_LET(outputs, run_once(plan->second, inputs));
     return std::move(outputs[0]);
   }
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 namespace armq {
@@ -31,6 +32,25 @@ TEST(Result, HoldsWhatCannotBeCopied) {
   ASSERT_TRUE(result);
   const std::unique_ptr<int> taken = *std::move(result);
   EXPECT_EQ(*taken, 5);
+}
+
+static_assert(!std::is_copy_constructible_v<Result<std::unique_ptr<int>>>);
+
+TEST(Result, OwnsItsValueThroughCopiesAndAssignments) {
+  using Shared = Result<std::shared_ptr<int>>;
+  const auto counted = std::make_shared<int>();
+  {
+    const Shared first = counted;
+    Shared second = first;
+    EXPECT_EQ(counted.use_count(), 3);
+    second = Error(Errc::io, "gone");
+    EXPECT_EQ(counted.use_count(), 2);
+    EXPECT_EQ(Shared(second).error().message(), "gone");
+    second = first;
+    EXPECT_EQ(*second, counted);
+    EXPECT_EQ(counted.use_count(), 3);
+  }
+  EXPECT_EQ(counted.use_count(), 1);
 }
 
 TEST(Error, GainsPlacesAndKeepsItsCode) {

@@ -20,7 +20,8 @@ struct Single : Sketch {
   std::string verdict() const { return message_of(validate(graph)); }
   std::string tosa_verdict() const { return message_of(detail::validate_tosa(graph)); }
   std::optional<unsigned> features() const {
-    return detail::tosa_features(graph, graph.nodes()[0]);
+    const auto needed = detail::tosa_features(graph, graph.nodes()[0]);
+    return needed ? std::optional(*needed) : std::nullopt;
   }
 };
 

@@ -29,7 +29,7 @@ TEST(QuickFactor, GivesTheCodeOnBothSidesOfEveryBoundary) {
                             static_cast<std::int32_t>(dice.between(20, 62))};
     const std::int64_t reach = std::int64_t{INT32_MAX} >> dice.between(0, 16);
     const SumRange sums{dice.between(-reach, reach / 2), dice.between(reach / 2, reach)};
-    const std::optional<QuickFactor> quick = quick_factor(factor, rounding, range, sums);
+    const auto quick = quick_factor(factor, rounding, range, sums);
     if (!quick) continue;
     raised += quick->raise != 0 ? 1 : 0;
     nudged += quick->nudge != 0 ? 1 : 0;

@@ -3,12 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <random>
-#include <vector>
 
 namespace armq::detail::runtime {
 namespace {
 
-constexpr Index placed_bytes(const std::vector<Lifetime>& lifetimes, Index alignment = 1) {
+constexpr Index placed_bytes(const LeanVector<Lifetime>& lifetimes, Index alignment = 1) {
   return Placer(lifetimes, alignment).place().bytes;
 }
 
@@ -19,7 +18,7 @@ static_assert(placed_bytes({{10, 0, 0}, {10, 0, 0}}, 64) == 74, "the end is not 
 TEST(Placement, ContemporariesNeverOverlap) {
   std::mt19937 random(1);
   for (const Index longest : {2, 20, 500}) {  // The last makes a crowd.
-    std::vector<Lifetime> lifetimes;
+    LeanVector<Lifetime> lifetimes;
     for (int i = 0; i < 600; ++i) {
       const auto draw = [&](Index count) { return static_cast<Index>(random() >> 1) % count; };
       const Index first = draw(300);
@@ -39,7 +38,7 @@ TEST(Placement, ContemporariesNeverOverlap) {
 }
 
 TEST(Placement, ALongChainNeedsRoomForTwo) {
-  std::vector<Lifetime> lifetimes;
+  LeanVector<Lifetime> lifetimes;
   for (Index step = 0; step < 10'000; ++step) lifetimes.push_back({64, step, step + 1});
   EXPECT_EQ(placed_bytes(lifetimes), 128);
 }

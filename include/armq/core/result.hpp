@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 #include "armq/core/assert.hpp"
@@ -20,10 +21,11 @@ enum class Errc : std::uint8_t {
 /// A failure as a value. The message gives the place, what was found, and what would work.
 class Error {
  public:
-  /// The message is `concat(parts...)`.
+  /// The message is `concat(parts...)`. By value, literals of every length are one type.
   template <class... Parts>
-  constexpr explicit Error(Errc code, const Parts&... parts)
-      : code_(code), message_(concat(parts...)) {}
+  constexpr explicit Error(Errc code, Parts... parts) : code_(code) {
+    ((message_ << parts), ...);
+  }
 
   constexpr Errc code() const { return code_; }
   constexpr std::string_view message() const { return message_.view(); }
@@ -43,17 +45,18 @@ class Error {
 class [[nodiscard]] Status {
  public:
   constexpr Status() = default;
-  constexpr Status(Error error) : error_(std::move(error)) {}
+  constexpr Status(Error error) : error_(std::move(error)), failed_(true) {}
 
-  constexpr explicit operator bool() const { return !error_.has_value(); }
+  constexpr explicit operator bool() const { return !failed_; }
 
   constexpr const Error& error() const {
-    ARMQ_ASSERT(error_.has_value());
-    return *error_;
+    ARMQ_ASSERT(failed_);
+    return error_;
   }
 
  private:
-  std::optional<Error> error_;
+  Error error_{Errc{}};
+  bool failed_ = false;
 };
 
 /// A value, or an error.
@@ -62,9 +65,30 @@ class [[nodiscard]] Result {
  public:
   constexpr Result(T&& value) : value_(std::move(value)) {}
   constexpr Result(const T& value) : value_(value) {}
-  constexpr Result(Error error) : status_(std::move(error)) {}
+  constexpr Result(Error error) : none_(), status_(std::move(error)) {}
 
-  constexpr explicit operator bool() const { return value_.has_value(); }
+  constexpr Result(Result&& other) noexcept : none_(), status_(std::move(other.status_)) {
+    if (status_) std::construct_at(&value_, std::move(other.value_));
+  }
+
+  constexpr Result(const Result& other)
+    requires std::is_copy_constructible_v<T>
+      : none_(), status_(other.status_) {
+    if (status_) std::construct_at(&value_, other.value_);
+  }
+
+  constexpr Result& operator=(Result other) noexcept {
+    if (status_) value_.~T();
+    status_ = std::move(other.status_);
+    if (status_) std::construct_at(&value_, std::move(other.value_));
+    return *this;
+  }
+
+  constexpr ~Result() {
+    if (status_) value_.~T();
+  }
+
+  constexpr explicit operator bool() const { return static_cast<bool>(status_); }
   constexpr const Error& error() const { return status_.error(); }
 
   constexpr T& operator*() & { return *operator->(); }
@@ -72,17 +96,20 @@ class [[nodiscard]] Result {
   constexpr T operator*() && { return std::move(*operator->()); }
 
   constexpr T* operator->() {
-    ARMQ_ASSERT(value_.has_value());
-    return &*value_;
+    ARMQ_ASSERT(static_cast<bool>(status_));
+    return &value_;
   }
 
   constexpr const T* operator->() const {
-    ARMQ_ASSERT(value_.has_value());
-    return &*value_;
+    ARMQ_ASSERT(static_cast<bool>(status_));
+    return &value_;
   }
 
  private:
-  std::optional<T> value_;
+  union {
+    char none_;
+    T value_;
+  };
   Status status_;
 };
 

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <ranges>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -29,9 +28,10 @@ class Tensor {
         bytes_(static_cast<std::size_t>(element_count(shape) * size_of(dtype)), std::byte{}) {}
 
   /// From exactly as many numbers as the shape has elements, each converted to `dtype`.
-  template <std::ranges::sized_range Numbers = std::initializer_list<double>>
+  template <class Numbers = std::initializer_list<double>>
+    requires requires(const Numbers& numbers) { std::ssize(numbers); }
   constexpr Tensor(DType dtype, const Shape& shape, const Numbers& numbers) : Tensor(dtype, shape) {
-    ARMQ_ASSERT(std::ranges::ssize(numbers) == size());
+    ARMQ_ASSERT(std::ssize(numbers) == size());
     Index at = 0;
     for (const auto number : numbers) set(at++, number);
   }
@@ -39,8 +39,8 @@ class Tensor {
   constexpr DType dtype() const { return dtype_; }
   constexpr const Shape& shape() const { return shape_; }
   constexpr Index size() const { return element_count(shape_); }
-  constexpr std::span<std::byte> bytes() { return bytes_; }
-  constexpr std::span<const std::byte> bytes() const { return bytes_; }
+  constexpr std::span<std::byte> bytes() { return {bytes_.data(), bytes_.size()}; }
+  constexpr std::span<const std::byte> bytes() const { return {bytes_.data(), bytes_.size()}; }
 
   /// The elements in place. `T` has the size of an element.
   template <class T>

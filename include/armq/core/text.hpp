@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string_view>
 #include <type_traits>
-#include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/core/rounding.hpp"
 #include "armq/core/shape.hpp"
 
@@ -85,7 +85,7 @@ class Text {
     return scientific ? *this << 'e' << exponent : *this;
   }
 
-  std::vector<char> characters_;
+  detail::LeanVector<char> characters_;
 };
 
 /// Strings, numbers, shapes and named enumerations, one after another.

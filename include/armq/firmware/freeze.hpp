@@ -26,8 +26,10 @@ using runtime::ProgramStep;
 /// Calls `visit` with the job of a step.
 template <class Visitor>
 constexpr void with_job(const Program& program, const ProgramStep& step, Visitor visit) {
-  boost::mp11::mp_with_index<boost::mp11::mp_size<runtime::Jobs>>(
-      step.kind, [&](auto kind) { visit(std::get<kind>(program.jobs)[step.job]); });
+  namespace mp = boost::mp11;
+  mp::mp_with_index<mp::mp_size<runtime::Jobs>>(step.kind, [&](auto kind) {
+    visit(program.job<mp::mp_at<runtime::Jobs, decltype(kind)>>(step));
+  });
 }
 
 template <class... Kinds>
@@ -126,7 +128,7 @@ class RecordWriter {
 
  private:
   constexpr void add_ports(const Graph& graph, const Values& ends,
-                           const std::vector<Index>& offsets) {
+                           const LeanVector<Index>& offsets) {
     for (std::size_t i = 0; i < ends.size(); ++i) {
       const auto [dtype, shape, codes] = graph.type(ends[i]);
       add<StaticPort>(

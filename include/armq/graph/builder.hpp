@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/graph/graph.hpp"
 #include "armq/graph/rules/infer.hpp"
 
@@ -244,11 +244,11 @@ class Builder {
 
   /// `validate` checks that the blocks fit the operands.
   constexpr Values control(Op kind, ValueSpan inputs, const attr::Blocks& blocks) {
-    std::vector<Type> types;
+    detail::LeanVector<Type> types;
     for (const ValueId result : graph_->outputs(blocks.second))
       types.push_back(graph_->type(result));
-    return graph_->outputs(
-        graph_->insert(before_, {kind, graph_->add_attributes(blocks)}, inputs, types, name_));
+    return graph_->outputs(graph_->insert(before_, {kind, graph_->add_attributes(blocks)}, inputs,
+                                          types.span(), name_));
   }
 
   Graph* graph_;

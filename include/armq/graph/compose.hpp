@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/graph/builder.hpp"
 
 /// Operators that several formats have, and that are a few of ours put together. Arguments may
@@ -70,7 +71,7 @@ constexpr ValueId reduce(Builder& b, Op op, ValueId data, const Shape& axes, boo
   Shape ascending;
   Shape kept;
   for (Index axis = 0; axis < b.graph().rank(data); ++axis) {
-    if (std::find(axes.begin(), axes.end(), axis) != axes.end())
+    if (contains(axes, axis))
       ascending.push_back(axis);
     else
       kept.push_back(b.graph().shape(data)[axis]);

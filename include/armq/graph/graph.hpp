@@ -1,11 +1,9 @@
 #pragma once
 
 #include <boost/mp11/algorithm.hpp>
-#include <concepts>
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -137,7 +135,7 @@ class Graph {
   constexpr AttributesId add_attributes(const Attributes& attributes) {
     constexpr std::uint8_t kind = detail::attribute_kind<Attributes>;
     if constexpr (kind == 0) return {};
-    return {kind, std::get<kind>(attributes_).add(attributes)};
+    return {kind, attributes_.of<Attributes>().add(attributes)};
   }
 
   template <class Attributes>
@@ -145,7 +143,7 @@ class Graph {
     constexpr std::uint8_t kind = detail::attribute_kind<Attributes>;
     ARMQ_ASSERT(id.kind == kind);
     if constexpr (kind == 0) return {};
-    return std::get<kind>(attributes_)[id.index];
+    return attributes_.of<Attributes>()[id.index];
   }
 
   template <class Attributes>
@@ -250,7 +248,8 @@ class Graph {
 
   /// The nodes of all blocks for which `wanted(node)` holds, in order. A loop or a branch comes
   /// before the nodes within it.
-  template <std::predicate<NodeId> Predicate>
+  template <class Predicate>
+    requires requires(const Predicate& wanted) { wanted(NodeId{}); }
   constexpr std::vector<NodeId> find(const Predicate& wanted) const {
     std::vector<NodeId> found;
     std::vector<NodeId> pending{blocks_[BlockId::main].first};
@@ -371,13 +370,7 @@ class Graph {
   using TensorId = detail::records::TensorId;
   using Use = detail::records::Use;
   using Node = detail::records::Node;
-  using Channels = std::vector<detail::records::Channel>;
-
-  template <class Attributes>
-  using AttributePool = detail::Pool<std::uint32_t, Attributes>;
-  using AttributePools =
-      boost::mp11::mp_rename<boost::mp11::mp_transform<AttributePool, detail::AttributeKinds>,
-                             std::tuple>;
+  using Channels = detail::LeanVector<detail::records::Channel>;
 
   constexpr std::int64_t bytes() const {
     return constant_bytes_ + detail::limits::node_bytes * nodes_.size();
@@ -419,7 +412,7 @@ class Graph {
   detail::Pool<NameId, Text> names_;
   detail::Pool<TensorId, Tensor> tensors_;
   detail::Pool<ChannelsId, Channels> channels_;
-  AttributePools attributes_;
+  detail::Pools<detail::AttributeKinds> attributes_;
   detail::IdMap<Index, NameId> output_names_;
   std::vector<Variable> variables_;
   std::vector<Text> warnings_;

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <boost/mp11/list.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <type_traits>
 #include <vector>
 
 #include "armq/core/dtype.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/core/quantization.hpp"
 #include "armq/core/shape.hpp"
 
@@ -71,8 +72,7 @@ class IdMap {
   }
 
  private:
-  static_assert(!std::is_same_v<T, bool>, "vector<bool> has no references: use char");
-  std::vector<T> items_;
+  LeanVector<T> items_;
 };
 
 /// Items that are only ever added, by the id that `add` gave.
@@ -90,7 +90,25 @@ class Pool {
   constexpr Index size() const { return static_cast<Index>(items_.size()); }
 
  private:
-  std::vector<T> items_;
+  LeanVector<T> items_;
+};
+
+/// A pool for each type of a list.
+template <class List>
+class Pools;
+
+template <class... T>
+class Pools<boost::mp11::mp_list<T...>> : Pool<std::uint32_t, T>... {
+ public:
+  template <class Item>
+  constexpr Pool<std::uint32_t, Item>& of() {
+    return *this;
+  }
+
+  template <class Item>
+  constexpr const Pool<std::uint32_t, Item>& of() const {
+    return *this;
+  }
 };
 
 /// The id `distance` places after `first`.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "armq/core/lean/type_list.hpp"
 #include "armq/graph/attributes.hpp"
 
 namespace armq {
@@ -109,8 +110,7 @@ enum class Op : std::uint8_t {
 namespace detail {
 
 template <class Attributes>
-inline constexpr std::uint8_t attribute_kind =
-    boost::mp11::mp_find<AttributeKinds, Attributes>::value;
+inline constexpr std::uint8_t attribute_kind = position_in<AttributeKinds, Attributes>;
 
 struct OpInfo {
   enum Trait : unsigned {

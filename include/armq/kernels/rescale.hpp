@@ -1,12 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <numeric>
 #include <span>
 #include <type_traits>
 
 #include "armq/core/dtype.hpp"
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/core/result.hpp"
 #include "armq/core/view.hpp"
 #include "armq/kernels/isa/scale.hpp"
@@ -108,7 +108,7 @@ Status rescale(View<In> input, const Rescaling& rescaling, View<Out> output) {
     const auto allows = [&](FixedPoint factor) {
       return detail::scale_form(factor, rescaling.rounding, magnitude) <= cheap;
     };
-    if (std::ranges::all_of(rescaling.factors, allows)) return run.template operator()<cheap>();
+    if (detail::holds_for_all(rescaling.factors, allows)) return run.template operator()<cheap>();
   }
   return run.template operator()<ScaleForm::full>();
 }

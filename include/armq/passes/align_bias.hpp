@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <utility>
-#include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/support/conv.hpp"
 #include "armq/passes/support/rescale.hpp"
 
@@ -37,7 +36,7 @@ struct AlignBias {
     const double room = static_cast<double>(detail::max_of(accumulator)) / 2;
     const Quantization codes = graph.quantization(given);
     Tensor bias(accumulator, graph.shape(given));
-    std::vector<double> scales;
+    detail::LeanVector<double> scales;
     bool coarsens = false;
     Text saturated;
 
@@ -67,7 +66,8 @@ struct AlignBias {
     graph.set_input(node, 2, b.constant(std::move(bias)));
   }
 
-  static constexpr ValueId coarser_weights(Builder& b, NodeId node, std::vector<double> scales) {
+  static constexpr ValueId coarser_weights(Builder& b, NodeId node,
+                                           detail::LeanVector<double> scales) {
     Graph& graph = b.graph();
     const Quantization codes = graph.quantization(graph.input(node, 1));
     const std::int32_t zero_point = graph.channel(codes, 0).zero_point;
@@ -83,8 +83,9 @@ struct AlignBias {
                            : scale / graph.quantization(graph.input(node)).scale;
       ++channel;
     }
-    const std::vector<std::int32_t> zero_points(scales.size(), zero_point);
-    return b.constant(std::move(weights), graph.by_channel(codes, 0, scales, zero_points));
+    const auto zero_points = detail::LeanVector<std::int32_t>::filled(scales.size(), zero_point);
+    return b.constant(std::move(weights),
+                      graph.by_channel(codes, 0, scales.span(), zero_points.span()));
   }
 };
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <numbers>
-#include <optional>
 
 #include "armq/core/elementary.hpp"
+#include "armq/core/lean/optional.hpp"
 #include "armq/passes/rewrite.hpp"
 #include "armq/passes/support/float_math.hpp"
 #include "armq/passes/support/functions.hpp"
@@ -20,7 +20,7 @@ struct ExpandFloatFunctions {
   constexpr Status operator()(Graph& graph) const {
     return rewrite(graph, Op::function, [&](Builder& b, NodeId node) {
       if (graph.on_reals(node)) return ValueId::none;
-      const std::optional<Real> result =
+      const detail::LeanOptional<Real> result =
           expand({b, graph.input(node)}, graph.get<attr::Apply>(node));
       return result ? result->value() : ValueId::none;
     });
@@ -31,7 +31,7 @@ struct ExpandFloatFunctions {
 
   // Each statement adds its nodes in one order, whichever operand a compiler evaluates first, so
   // that every build writes the same file.
-  static constexpr std::optional<Real> expand(const Real& x, const attr::Apply& apply) {
+  static constexpr detail::LeanOptional<Real> expand(const Real& x, const attr::Apply& apply) {
     namespace math = detail::math;
     const auto [function, alpha, beta] = apply;
     for (const auto& [op, own] : detail::tosa_functions)
@@ -88,7 +88,7 @@ struct ExpandFloatFunctions {
   }
 
   /// TOSA's POW takes no negative base, so whole exponents are products.
-  static constexpr std::optional<Real> power(const Real& x, double exponent) {
+  static constexpr detail::LeanOptional<Real> power(const Real& x, double exponent) {
     if (exponent == 0.5) return sqrt(x);
     if (exponent == -0.5) return x.apply(Op::rsqrt);
     if (exponent != detail::math::floor(exponent)) return x.apply(Op::pow, x.number(exponent));

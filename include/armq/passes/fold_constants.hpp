@@ -1,8 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <vector>
-
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/support/qdq.hpp"
 
 namespace armq {
@@ -39,13 +37,13 @@ struct FoldConstants {
     const std::int64_t bytes = std::int64_t{size} * size_of(graph.dtype(graph.output(node)));
     if (size > given + free_growth || !b.has_room(bytes)) return ValueId::none;
 
-    std::vector<Tensor> reals;
+    detail::LeanVector<Tensor> reals;
     reals.reserve(static_cast<std::size_t>(graph.input_count(node)));
     detail::Operands operands;
-    for (const ValueId input : graph.inputs(node))
-      operands.push_back(graph.is_constant(input)
-                             ? &graph.constant(input)
-                             : &reals.emplace_back(detail::known_reals(graph, input)));
+    for (const ValueId input : graph.inputs(node)) {
+      if (!graph.is_constant(input)) reals.push_back(detail::known_reals(graph, input));
+      operands.push_back(graph.is_constant(input) ? &graph.constant(input) : &reals.back());
+    }
     return b.constant(detail::evaluate(graph, node, operands));
   }
 };

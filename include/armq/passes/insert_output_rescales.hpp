@@ -1,9 +1,9 @@
 #pragma once
 
-#include <algorithm>
 #include <utility>
-#include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/support/conv.hpp"
 #include "armq/passes/support/rescale.hpp"
 
@@ -35,7 +35,7 @@ struct InsertOutputRescales {
     conv.weight_zero_point = graph.channel(weights, 0).zero_point;
 
     const double input_reach = detail::reach_of(graph.dtype(inputs[0]), conv.input_zero_point);
-    std::vector<detail::Scaling> channels;
+    detail::LeanVector<detail::Scaling> channels;
     for (const detail::WeightSums& sums : detail::sum_weights(graph, inputs[1])) {
       const Index channel = std::ssize(channels);
       channels.push_back(
@@ -43,10 +43,10 @@ struct InsertOutputRescales {
            static_cast<double>(sums.magnitudes) * input_reach +
                detail::math::abs(graph.constant(inputs[2]).real(channel))});
     }
-    if (graph.channel_count(weights) == 1)
-      channels = {
-          *std::max_element(channels.begin(), channels.end(),
-                            [](const auto& a, const auto& b) { return a.reach < b.reach; })};
+    if (graph.channel_count(weights) == 1) {
+      const auto reach = [](const detail::Scaling& channel) { return channel.reach; };
+      channels = {channels[detail::position_of_greatest(channels, reach)]};
+    }
 
     const ValueId sums = b.op(graph.op(node), inputs, conv);
     return detail::Rescaler(b, graph.operation(node).rounding)(sums, 0, std::move(channels),

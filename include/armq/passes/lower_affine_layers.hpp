@@ -27,7 +27,7 @@ struct LowerAffineLayers {
                      if (has_int32_form && is_activation(graph.input(node, 0)) &&
                          is_activation(graph.input(node, 1)))
                        return ValueId::none;
-                     return lower(b, node, detail::as_affine(graph, node).value());
+                     return lower(b, node, *detail::as_affine(graph, node));
                    });
   }
 
@@ -37,7 +37,7 @@ struct LowerAffineLayers {
     const auto [dtype, codes] = detail::codes_of(graph, affine.data);
     const double output_scale = graph.quantization(graph.output(node)).scale;
     const double reach = detail::reach_of(dtype, codes.zero_point);
-    const int bits = detail::affine_fraction_bits(affine, codes.scale, reach, output_scale).value();
+    const int bits = *detail::affine_fraction_bits(affine, codes.scale, reach, output_scale);
     // The input multiplies the gain's rounding. If that would show, the gain gets more bits, which
     // MUL drops from its 64-bit product.
     const int shift =

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <algorithm>
-
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/passes/support/qdq.hpp"
 #include "armq/passes/support/window_sums.hpp"
 
@@ -21,8 +20,7 @@ struct LowerAveragePools {
       const auto is_dense = [](const WindowAxis& axis) {
         return axis.dilation == 1 || axis.size == 1;
       };
-      const bool is_plain =
-          pool.divisor == 0 && std::all_of(pool.window.begin(), pool.window.end(), is_dense);
+      const bool is_plain = pool.divisor == 0 && detail::holds_for_all(pool.window, is_dense);
       if (graph.on_reals(node))
         return is_plain && keeps_scale(graph, node) ? on_codes(b, node, pool)
                                                     : by_sums(b, node, pool);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/support/qdq.hpp"
 #include "armq/passes/support/rescale.hpp"
 
@@ -23,7 +24,7 @@ struct MakeCodesSigned {
     };
     const std::vector<NodeId> nodes = graph.find(has_unsigned);
     if (nodes.empty()) return {};
-    std::vector<Type> output_types;
+    detail::LeanVector<Type> output_types;
     for (const ValueId output : graph.outputs()) output_types.push_back(graph.type(output));
 
     Conversion conversion{&graph};
@@ -53,13 +54,13 @@ struct MakeCodesSigned {
       codes.min -= by;
       codes.max -= by;
       if (!codes.by_channel()) return {codes.scale, codes.zero_point - by, codes.min, codes.max};
-      std::vector<double> scales;
-      std::vector<std::int32_t> zero_points;
+      detail::LeanVector<double> scales;
+      detail::LeanVector<std::int32_t> zero_points;
       for (Index c = 0; c < graph->channel_count(codes); ++c) {
         scales.push_back(graph->channel(codes, c).scale);
         zero_points.push_back(graph->channel(codes, c).zero_point - by);
       }
-      return graph->by_channel(codes, codes.axis, scales, zero_points);
+      return graph->by_channel(codes, codes.axis, scales.span(), zero_points.span());
     }
 
     constexpr void retype(ValueId value) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <algorithm>
-
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/passes/support/permutation.hpp"
 #include "armq/passes/support/qdq.hpp"
 
@@ -29,7 +28,7 @@ struct MergeMovement {
 
  private:
   static constexpr bool is_read_as_reals(const Graph& graph, ValueId value) {
-    return std::ranges::any_of(graph.users(value), [&](NodeId user) {
+    return detail::holds_for_any(graph.users(value), [&](NodeId user) {
       return graph.on_reals(user) || user == graph.yield();
     });
   }

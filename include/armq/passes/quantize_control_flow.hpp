@@ -1,9 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 #include <vector>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/passes/support/qdq.hpp"
 
 namespace armq {
@@ -32,7 +32,7 @@ struct QuantizeControlFlow {
   }
 
  private:
-  using MaybeCodes = std::optional<attr::Codes>;
+  using MaybeCodes = detail::LeanOptional<attr::Codes>;
 
   static constexpr MaybeCodes source_codes(const Graph& graph, ValueId real) {
     if (!detail::is_dequantized(graph, real)) return {};

@@ -82,7 +82,7 @@ constexpr ValueId rebuild(Builder& b, NodeId node, ValueSpan inputs, Op op,
 /// loops and branches too, calls `pattern(builder, node)` with a builder that inserts before the
 /// node and under its name. A pattern returns the value that replaces the node's one output, or
 /// `ValueId::none` to keep the node. A new value inherits the old one's quantization.
-template <class Match, std::invocable<Builder&, NodeId> Pattern>
+template <class Match, class Pattern>
 constexpr Status rewrite(Graph& graph, const Match& match, const Pattern& pattern) {
   for (const NodeId node : graph.find(match)) {
     if (graph.is_erased(node)) continue;

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/support/qdq.hpp"
 #include "armq/passes/support/tables.hpp"
 
@@ -45,7 +45,7 @@ struct TabulateExpressions {
 
     /// False if `value` is not an element-wise function of the argument.
     constexpr bool add(ValueId value, std::size_t depth) {
-      if (position_of(value) < terms.size()) return true;
+      if (detail::contains(terms, value)) return true;
       const NodeId node = graph->producer(value);
       if (graph->is_constant(value)) {
         if (element_count(graph->shape(value)) != 1) return false;
@@ -66,12 +66,8 @@ struct TabulateExpressions {
       return terms.size() <= max_terms;
     }
 
-    constexpr std::size_t position_of(ValueId value) const {
-      return static_cast<std::size_t>(std::find(terms.begin(), terms.end(), value) - terms.begin());
-    }
-
     constexpr std::int64_t operator()(float real) const {
-      std::vector<Tensor> results;
+      detail::LeanVector<Tensor> results;
       for (const ValueId term : terms) {
         double number = real;
         if (graph->is_constant(term)) {
@@ -79,7 +75,7 @@ struct TabulateExpressions {
         } else if (term != argument) {
           detail::Operands operands;
           for (const ValueId input : graph->inputs(graph->producer(term)))
-            operands.push_back(&results[position_of(input)]);
+            operands.push_back(&results[detail::position_of(terms, input)]);
           number = detail::evaluate_elementwise(*graph, graph->producer(term), operands, {});
         }
         results.push_back(Tensor(graph->dtype(term), {}, {number}));

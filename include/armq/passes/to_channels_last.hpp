@@ -1,8 +1,8 @@
 #pragma once
 
 #include <utility>
-#include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/support/constants.hpp"
 #include "armq/passes/support/layout.hpp"
 #include "armq/passes/support/permutation.hpp"
@@ -68,14 +68,14 @@ struct ToChannelsLast {
 
   static constexpr Quantization repeated_for_groups(Graph& graph, const Quantization& codes,
                                                     Index outputs) {
-    std::vector<double> scales;
-    std::vector<std::int32_t> zero_points;
+    detail::LeanVector<double> scales;
+    detail::LeanVector<std::int32_t> zero_points;
     for (Index output = 0; output < outputs; ++output) {
       const Quantization channel = graph.channel(codes, output % graph.channel_count(codes));
       scales.push_back(channel.scale);
       zero_points.push_back(channel.zero_point);
     }
-    return graph.by_channel(codes, 0, scales, zero_points);
+    return graph.by_channel(codes, 0, scales.span(), zero_points.span());
   }
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <optional>
-
+#include "armq/core/lean/optional.hpp"
 #include "armq/graph/graph.hpp"
 
 /// The nodes whose output is bytes of their input as they lie, and that so need no step.
@@ -34,7 +33,7 @@ constexpr bool keeps_order(const Graph& graph, NodeId node) {
 }
 
 /// The element of its input at which a node's output starts, if it is one unbroken run of them.
-constexpr std::optional<Index> alias_start(const Graph& graph, NodeId node) {
+constexpr LeanOptional<Index> alias_start(const Graph& graph, NodeId node) {
   if (keeps_order(graph, node)) return 0;
   if (graph.op(node) != Op::slice) return std::nullopt;
   const auto slice = graph.get<attr::Slice>(node);

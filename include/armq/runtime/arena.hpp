@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstring>
-#include <memory>
 #include <new>
 #include <span>
+#include <utility>
 
 #include "armq/kernels/conv/plan.hpp"
 
@@ -20,32 +20,41 @@ class Arena {
   static constexpr Index alignment = detail::kernel_alignment;
 
   explicit Arena(Index bytes = 0) : size_(static_cast<std::size_t>(bytes)) {
-    // With small pages, a large network spends several percent of its time on missed translations.
-    const bool huge = size_ >= huge_page / 2;
-    const auto unit = static_cast<Index>(huge ? huge_page : std::size_t{alignment});
-    const auto whole = static_cast<std::size_t>(huge ? detail::round_up(bytes, unit) : bytes);
-    const Release release{static_cast<std::align_val_t>(unit)};
-    data_ = {static_cast<std::byte*>(::operator new(whole, release.alignment)), release};
+    const auto whole =
+        static_cast<std::size_t>(is_huge() ? detail::round_up(bytes, huge_page) : bytes);
+    data_ = static_cast<std::byte*>(::operator new(whole, unit()));
 #if defined(MADV_HUGEPAGE)
-    if (huge) ::madvise(data_.get(), whole, MADV_HUGEPAGE);
+    if (is_huge()) ::madvise(data_, whole, MADV_HUGEPAGE);
 #endif
-    std::memset(data_.get(), 0, size_);
+    std::memset(data_, 0, size_);
   }
 
-  std::byte* data() { return data_.get(); }
-  const std::byte* data() const { return data_.get(); }
-  operator std::span<std::byte>() & { return {data_.get(), size_}; }
+  Arena(Arena&& other) noexcept
+      : size_(std::exchange(other.size_, 0)), data_(std::exchange(other.data_, nullptr)) {}
+
+  Arena& operator=(Arena&& other) noexcept {
+    std::swap(size_, other.size_);
+    std::swap(data_, other.data_);
+    return *this;
+  }
+
+  ~Arena() { ::operator delete(data_, unit()); }
+
+  std::byte* data() { return data_; }
+  const std::byte* data() const { return data_; }
+  operator std::span<std::byte>() & { return {data_, size_}; }
 
  private:
-  static constexpr std::size_t huge_page = std::size_t{2} << 20;
+  static constexpr Index huge_page = Index{2} << 20;
 
-  struct Release {
-    std::align_val_t alignment;
-    void operator()(std::byte* data) const { ::operator delete(data, alignment); }
-  };
+  /// With small pages, a large network spends several percent of its time on missed translations.
+  bool is_huge() const { return size_ >= huge_page / 2; }
+  std::align_val_t unit() const {
+    return static_cast<std::align_val_t>(is_huge() ? huge_page : alignment);
+  }
 
   std::size_t size_;
-  std::unique_ptr<std::byte, Release> data_{nullptr, Release{}};
+  std::byte* data_;
 };
 
 }  // namespace armq

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/graph/ids.hpp"
 #include "armq/runtime/placement.hpp"
 #include "armq/runtime/program.hpp"
@@ -20,6 +20,8 @@ struct Place {
   constexpr Place operator+(Index bytes) const { return {buffer, offset + bytes}; }
   constexpr bool operator==(const Place&) const = default;
 };
+
+using Places = LeanVector<Place>;
 
 /// All the memory of a plan. Buffers are added and used step by step, and then given addresses.
 class Buffers {
@@ -70,8 +72,8 @@ class Buffers {
   }
 
   /// The buffers in use that hold a constant of the graph.
-  constexpr std::vector<Place> used_sources() const {
-    std::vector<Place> found;
+  constexpr Places used_sources() const {
+    Places found;
     for (const BufferId id : used())
       if (source({id}) != ValueId::none) found.push_back({id});
     return found;
@@ -79,7 +81,7 @@ class Buffers {
 
   /// Gives every buffer in use its address.
   constexpr void place(Index alignment) {
-    std::vector<Lifetime> lifetimes;
+    LeanVector<Lifetime> lifetimes;
     IdMap<BufferId, std::size_t> lifetime_of;
     for (const BufferId id : used()) {
       Buffer& buffer = buffers_[id];
@@ -127,8 +129,8 @@ class Buffers {
     Index offset = 0;
   };
 
-  constexpr std::vector<BufferId> used() const {
-    std::vector<BufferId> found;
+  constexpr LeanVector<BufferId> used() const {
+    LeanVector<BufferId> found;
     for (BufferId id{1}; id != buffers_.next_id(); id = offset(id, 1))
       if (is_used({id})) found.push_back(id);
     return found;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <optional>
-#include <span>
 #include <vector>
 
+#include "armq/core/lean/optional.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/graph/graph.hpp"
 #include "armq/kernels/jobs/chain_builder.hpp"
 #include "armq/runtime/alias.hpp"
@@ -30,7 +30,7 @@ constexpr bool has_broadcast(const Graph& graph, NodeId node) {
   return false;
 }
 
-constexpr std::optional<Function> function_of(Op op) {
+constexpr LeanOptional<Function> function_of(Op op) {
   switch (op) {
     case Op::ceil: return Function::ceil;
     case Op::cos: return Function::cos;
@@ -55,7 +55,7 @@ class ChainTranslator {
       : graph_(&graph), shape_(shape), builder_(shape) {}
 
   /// Takes nodes in the graph's order. False if they are too many for one job.
-  constexpr bool add(std::span<const NodeId> nodes) {
+  constexpr bool add(const std::vector<NodeId>& nodes) {
     for (const NodeId node : nodes) {
       if (!builder_.has_room()) return false;
       const Value result = keeps_order(*graph_, node) ? operand(node, 0) : translate(node);
@@ -64,7 +64,7 @@ class ChainTranslator {
     return true;
   }
 
-  constexpr ChainJob job() const { return builder_.finish(known_.back().second); }
+  constexpr ChainJob job() const { return builder_.finish(known_.back().value); }
 
   /// The values that the job reads, in its order.
   constexpr const Values& inputs() const { return inputs_; }
@@ -72,12 +72,17 @@ class ChainTranslator {
  private:
   using Value = ChainBuilder::Value;
 
+  struct Known {
+    ValueId id;
+    Value value;
+  };
+
   constexpr Value operand(NodeId node, Index position) {
     const ValueId value = graph_->input(node, position);
     for (const auto& [id, known] : known_)
       if (id == value) return known;
     known_.push_back({value, load(value, element_count(graph_->shape(graph_->output(node))))});
-    return known_.back().second;
+    return known_.back().value;
   }
 
   constexpr Value load(ValueId value, Index whole) {
@@ -144,7 +149,7 @@ class ChainTranslator {
         return builder_.function(x, function, alpha, beta);
       }
       default: {
-        const std::optional<Function> function = function_of(graph_->op(node));
+        const LeanOptional<Function> function = function_of(graph_->op(node));
         ARMQ_ASSERT(function.has_value());
         return builder_.function(x, *function);
       }
@@ -181,7 +186,7 @@ class ChainTranslator {
   const Graph* graph_;
   Shape shape_;
   ChainBuilder builder_;
-  std::vector<std::pair<ValueId, Value>> known_;
+  LeanVector<Known> known_;
   Values inputs_;
 };
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/kernels/compact/plan.hpp"
 #include "armq/kernels/compact/sweep.hpp"
 #include "armq/runtime/fusion.hpp"
@@ -80,8 +81,8 @@ class ConvSteps {
   constexpr ConvLayer known_layer(const Packing& packing, ValueId weights,
                                   std::vector<std::byte>& room) const {
     ConvLayer layer = packing.layer;
-    layer.stage.factors = factors_;
-    layer.stage.table = table_;
+    layer.stage.factors = factors_.span();
+    layer.stage.table = table_.span();
     const std::byte* filter = schedule_->known_bytes(weights);
     const std::byte* bias = schedule_->known_bytes(bias_);
     if (filter == nullptr || bias == nullptr) return layer;
@@ -159,7 +160,7 @@ class ConvSteps {
     std::int64_t phase_bytes = sizeof(Packing);
     for (const WindowAxis& axis : geometry.window) phase_bytes *= std::min(axis.size, axis.stride);
     ARMQ_TRY(graph_->check_room(phase_bytes));
-    std::vector<std::vector<Phase>> phases;
+    LeanVector<LeanVector<Phase>> phases;
     Shape counts;
     bool has_gaps = false;
     for (Index axis = 0; axis < geometry.window.size(); ++axis) {
@@ -209,8 +210,8 @@ class ConvSteps {
   ConvTail tail_;
   Place output_;
   ValueId data_, weights_, bias_;
-  std::vector<FixedPoint> factors_;
-  std::vector<std::int8_t> table_;
+  LeanVector<FixedPoint> factors_;
+  LeanVector<std::int8_t> table_;
   ValueId factor_pairs_{};  ///< `factors_`, as a constant.
 };
 

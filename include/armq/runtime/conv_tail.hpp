@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <optional>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/graph/graph.hpp"
 #include "armq/kernels/conv/layer.hpp"
 #include "armq/runtime/alias.hpp"
@@ -121,10 +121,10 @@ class TailFinder {
   }
 
   /// Moves `value` back over a multiplication by a power of two, and gives its exponent.
-  constexpr std::optional<int> undo_left_shift(ValueId& value, std::int32_t& zero_point) const {
+  constexpr LeanOptional<int> undo_left_shift(ValueId& value, std::int32_t& zero_point) const {
     const NodeId node = graph_->producer(value);
     int bits = -1;
-    if (const std::optional<Scaling> scaling = scaling_of(*graph_, node)) {
+    if (const LeanOptional<Scaling> scaling = scaling_of(*graph_, node)) {
       const auto multiplier = static_cast<std::uint32_t>(scaling->factor.multiplier);
       if (std::has_single_bit(multiplier))
         bits = std::countr_zero(multiplier) - scaling->factor.shift;
@@ -140,13 +140,13 @@ class TailFinder {
   }
 
   /// A rescale from `dtype` to int32. As in LiteRT, left shifts may come before it.
-  constexpr std::optional<Widening> widening(ValueId wide, DType dtype) const {
-    const std::optional<Scaling> last = scaling_of(*graph_, graph_->producer(wide));
+  constexpr LeanOptional<Widening> widening(ValueId wide, DType dtype) const {
+    const LeanOptional<Scaling> last = scaling_of(*graph_, graph_->producer(wide));
     if (!last || last->to != DType::int32) return std::nullopt;
     Widening found{graph_->input(graph_->producer(wide)),
                    {last->input_zero_point, 0, last->factor, last->rounding}};
     for (int count = 1; graph_->dtype(found.codes) != dtype; ++count) {
-      const std::optional<int> bits = undo_left_shift(found.codes, found.operand.zero_point);
+      const LeanOptional<int> bits = undo_left_shift(found.codes, found.operand.zero_point);
       if (!bits || count == longest_widening) return std::nullopt;
       found.operand.left_shift += *bits;
     }
@@ -165,11 +165,11 @@ class TailFinder {
         wide = graph_->output(user);
 
     const Use add = next(wide, Op::add);
-    const std::optional<Widening> ours = widening(wide, dtype);
-    const std::optional<Widening> theirs = widening(other_operand(add), dtype);
+    const LeanOptional<Widening> ours = widening(wide, dtype);
+    const LeanOptional<Widening> theirs = widening(other_operand(add), dtype);
     if (!ours || !theirs || ours->codes != first.value) return false;
     const NodeId last = next(graph_->output(add.node), Op::rescale).node;
-    const std::optional<Scaling> sum = scaling_of(*graph_, last);
+    const LeanOptional<Scaling> sum = scaling_of(*graph_, last);
     if (!sum || sum->to != dtype) return false;
 
     taken_[add.node] = true;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/graph/graph.hpp"
 
 namespace armq::detail::runtime {
@@ -26,7 +26,7 @@ struct Scaling : attr::Rescale {
   }
 };
 
-constexpr std::optional<Scaling> scaling_of(const Graph& graph, NodeId node) {
+constexpr LeanOptional<Scaling> scaling_of(const Graph& graph, NodeId node) {
   if (graph.op(node) != Op::rescale || factor_count(graph, node) != 1) return std::nullopt;
   const auto rescale = graph.get<attr::Rescale>(node);
   if (rescale.input_unsigned || rescale.output_unsigned) return std::nullopt;

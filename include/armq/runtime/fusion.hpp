@@ -1,9 +1,9 @@
 #pragma once
 
-#include <algorithm>
-#include <optional>
 #include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/graph/graph.hpp"
 #include "armq/runtime/chain.hpp"
 #include "armq/runtime/conv_tail.hpp"
@@ -39,14 +39,13 @@ struct Group {
 class Fusion {
  public:
   constexpr Fusion(const Graph& graph, bool fuse) : graph_(&graph), fuse_(fuse) {
-    std::vector<NodeId> nodes = graph.nodes();
+    const std::vector<NodeId> nodes = graph.nodes();
     Index order = 0;
     for (const NodeId node : nodes) survey(node, ++order);
 
     // Of two convolutions that are added, the later takes the add: the other result is then there.
-    std::reverse(nodes.begin(), nodes.end());
     TailFinder finder(graph);
-    for (const NodeId node : nodes) {
+    for (const NodeId node : reversed(nodes)) {
       if (!is_conv(graph.op(node))) continue;
       tails_.push_back(fuse ? finder.find(node, !is_transposed(graph.op(node)))
                             : ConvTail::none(graph, node));
@@ -57,19 +56,16 @@ class Fusion {
   constexpr const ConvTail& tail(const Group& group) const { return tails_[group.tail]; }
 
   /// In the order in which they run.
-  constexpr std::vector<Group> groups(BlockId block) {
+  constexpr LeanVector<Group> groups(BlockId block) {
     for (const ValueId output : graph_->outputs(block)) facts_[output].needed = true;
-    std::vector<NodeId> nodes = graph_->nodes(block);
-    std::reverse(nodes.begin(), nodes.end());
-    std::vector<Group> found;
-    for (const NodeId node : nodes) {
+    LeanVector<Group> found;
+    for (const NodeId node : reversed(graph_->nodes(block))) {
       const bool acts = graph_->has_blocks(node) || graph_->op(node) == Op::variable_write;
       if (fuse_ && !acts && !facts_.get(graph_->output(node)).needed) continue;
       found.push_back(group_ending_at(node));
       for (const ValueId read : found.back().reads) facts_[read].needed = true;
     }
-    std::reverse(found.begin(), found.end());
-    return found;
+    return reversed(found);
   }
 
  private:
@@ -131,12 +127,10 @@ class Fusion {
     Group group{.kind = Group::Kind::chain, .last = last, .shape = graph_->shape(result)};
     bool shape_matters = false;
     Values operands{result};
-    const auto earlier = [&](ValueId a, ValueId b) {
-      return facts_.get(a).order < facts_.get(b).order;
-    };
+    const auto order = [&](ValueId value) { return facts_.get(value).order; };
     while (!operands.empty() && group.nodes.size() < most) {
-      const ValueId value = *std::max_element(operands.begin(), operands.end(), earlier);
-      const auto uses = static_cast<Index>(std::erase(operands, value));
+      const ValueId value = operands[position_of_greatest(operands, order)];
+      const Index uses = erase_where(operands, [&](ValueId other) { return other == value; });
       if (value != result && !may_join(value, uses, result)) continue;
       const NodeId node = graph_->producer(value);
       if (has_broadcast(*graph_, node)) {
@@ -148,7 +142,7 @@ class Fusion {
       for (Index i = 0; i < graph_->input_count(node); ++i)
         operands.push_back(graph_->input(node, i));
     }
-    std::reverse(group.nodes.begin(), group.nodes.end());
+    group.nodes = reversed(group.nodes);
     return group;
   }
 
@@ -206,7 +200,7 @@ class Fusion {
   const Graph* graph_;
   bool fuse_;
   IdMap<ValueId, Facts> facts_;
-  std::vector<ConvTail> tails_;
+  LeanVector<ConvTail> tails_;
 };
 
 }  // namespace armq::detail::runtime

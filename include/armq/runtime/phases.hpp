@@ -1,8 +1,8 @@
 #pragma once
 
 #include <numeric>
-#include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/core/shape.hpp"
 #include "armq/core/window.hpp"
 
@@ -18,11 +18,11 @@ struct Phase {
 };
 
 /// Outputs that no tap reaches are in none of the phases.
-constexpr std::vector<Phase> phases_of(const WindowAxis& axis, Index inputs) {
+constexpr LeanVector<Phase> phases_of(const WindowAxis& axis, Index inputs) {
   const Index common = std::gcd(axis.stride, axis.dilation);
   const Index period = axis.stride / common;
   const Index outputs = axis.transposed_outputs(inputs);
-  std::vector<Phase> phases;
+  LeanVector<Phase> phases;
   for (Index tap = 0; tap < axis.size && tap < period; ++tap) {
     const Index origin = axis.before + tap * axis.dilation;  // Where this tap puts input 0.
     const Index first = (origin % axis.stride + axis.stride) % axis.stride;

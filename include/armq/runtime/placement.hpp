@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
 #include <utility>
-#include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/core/shape.hpp"
 
 namespace armq::detail::runtime {
@@ -21,7 +21,7 @@ struct Lifetime {
 };
 
 struct Placement {
-  std::vector<Index> offsets;  ///< One for each lifetime.
+  LeanVector<Index> offsets;  ///< One for each lifetime.
   Index bytes = 0;
 };
 
@@ -29,19 +29,20 @@ struct Placement {
 /// turns, and each goes into the lowest gap that its contemporaries leave.
 class Placer {
  public:
-  constexpr Placer(std::span<const Lifetime> lifetimes, Index alignment)
-      : lifetimes_(lifetimes), alignment_(alignment), items_(lifetimes.size(), Item{}) {}
+  constexpr Placer(const LeanVector<Lifetime>& lifetimes, Index alignment)
+      : lifetimes_(lifetimes),
+        alignment_(alignment),
+        items_(LeanVector<Item>::filled(lifetimes.size(), {})) {}
 
   constexpr Placement place() {
     Placement best = place_in_order(sorted([](const Lifetime& life) { return -life.bytes; }));
     const auto overlaps = [](const Lifetime& life) { return life.follows >= 0; };
-    if (std::none_of(lifetimes_.begin(), lifetimes_.end(), overlaps)) return best;
+    if (!holds_for_any(lifetimes_, overlaps)) return best;
 
     // Each of a run of layers starts below the one before, so the later ones do well to go first.
-    for (std::vector<Id> order : {sorted([](const Lifetime& life) { return life.bytes; }),
-                                  sorted([](const Lifetime& life) { return life.first; })}) {
-      std::reverse(order.begin(), order.end());
-      if (Placement other = place_in_order(order); other.bytes < best.bytes)
+    for (const LeanVector<Id>& order : {sorted([](const Lifetime& life) { return life.bytes; }),
+                                        sorted([](const Lifetime& life) { return life.first; })}) {
+      if (Placement other = place_in_order(reversed(order)); other.bytes < best.bytes)
         best = std::move(other);
     }
     return best;
@@ -66,22 +67,28 @@ class Placer {
     Id next;
   };
 
-  constexpr std::vector<Id> sorted(Index (*key)(const Lifetime&)) const {
-    std::vector<std::pair<Index, Id>> keyed;
-    for (Id id = 0; id < items_.size(); ++id) keyed.emplace_back(key(lifetimes_[id]), id);
+  struct Pair {
+    Index first, second;
+    constexpr auto operator<=>(const Pair&) const = default;
+  };
+
+  constexpr LeanVector<Id> sorted(Index (*key)(const Lifetime&)) const {
+    LeanVector<Pair> keyed;
+    for (Id id = 0; id < items_.size(); ++id)
+      keyed.push_back({key(lifetimes_[id]), static_cast<Index>(id)});
     std::sort(keyed.begin(), keyed.end());
-    std::vector<Id> ids;
+    LeanVector<Id> ids;
     ids.reserve(keyed.size());
-    for (const auto& entry : keyed) ids.push_back(entry.second);
+    for (const Pair& entry : keyed) ids.push_back(static_cast<Id>(entry.second));
     return ids;
   }
 
-  constexpr Placement place_in_order(const std::vector<Id>& order) {
-    links_.clear();
+  constexpr Placement place_in_order(const LeanVector<Id>& order) {
+    links_ = {};
     for (Id turn = 0; turn < order.size(); ++turn) items_[order[turn]] = {turn};
     find_rivals();
 
-    Placement placement{std::vector<Index>(items_.size(), 0)};
+    Placement placement{LeanVector<Index>::filled(items_.size(), 0)};
     for (const bool apart : {false, true}) {
       for (const Id id : order) {
         if (items_[id].apart != apart) continue;
@@ -94,14 +101,14 @@ class Placer {
   }
 
   constexpr void find_rivals() {
-    const auto ends_sooner = [&](Id a, Id b) { return lifetimes_[a].last < lifetimes_[b].last; };
-    std::vector<Id> live;
+    const auto last_step = [&](Id id) { return lifetimes_[id].last; };
+    LeanVector<Id> live;
     for (const Id id : sorted([](const Lifetime& life) { return life.first; })) {
-      std::erase_if(live, [&](Id other) { return lifetimes_[other].last < lifetimes_[id].first; });
+      erase_where(live, [&](Id other) { return last_step(other) < lifetimes_[id].first; });
       if (live.size() == crowd) {
-        const auto longest = std::max_element(live.begin(), live.end(), ends_sooner);
-        items_[*longest].apart = true;
-        live.erase(longest);
+        const Id longest = live[position_of_greatest(live, last_step)];
+        items_[longest].apart = true;
+        erase_where(live, [&](Id other) { return other == longest; });
       }
       for (const Id other : live) link(id, other);
       live.push_back(id);
@@ -120,13 +127,13 @@ class Placer {
     return life.follows == static_cast<Index>(above) ? std::min(life.lead, life.bytes) : life.bytes;
   }
 
-  constexpr Index lowest_gap(Id id, const std::vector<Index>& offsets) const {
-    std::vector<std::pair<Index, Index>> taken;  // It cannot start strictly between these.
+  constexpr Index lowest_gap(Id id, const LeanVector<Index>& offsets) const {
+    LeanVector<Pair> taken;  // It cannot start strictly between these.
     for (Id at = items_[id].rivals; at != no_link; at = links_[at].next) {
       const Id rival = links_[at].rival;
       if (!items_[rival].apart)
-        taken.emplace_back(offsets[rival] - clearance(id, rival),
-                           offsets[rival] + clearance(rival, id));
+        taken.push_back(
+            {offsets[rival] - clearance(id, rival), offsets[rival] + clearance(rival, id)});
     }
     std::sort(taken.begin(), taken.end());
     Index offset = 0;
@@ -137,10 +144,10 @@ class Placer {
     return offset;
   }
 
-  std::span<const Lifetime> lifetimes_;
+  const LeanVector<Lifetime>& lifetimes_;
   Index alignment_;
-  std::vector<Item> items_;
-  std::vector<Link> links_;
+  LeanVector<Item> items_;
+  LeanVector<Link> links_;
 };
 
 }  // namespace armq::detail::runtime

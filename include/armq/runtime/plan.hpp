@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/core/result.hpp"
 #include "armq/core/view.hpp"
 #include "armq/runtime/arena.hpp"
@@ -68,9 +69,9 @@ class Plan {
   Index arena_bytes() const { return program_.arena_bytes; }
   /// Packed weights and the other constants.
   Index constant_bytes() const { return program_.constant_bytes; }
-  std::span<const Port> inputs() const { return inputs_; }
-  std::span<const Port> outputs() const { return outputs_; }
-  std::span<const Step> steps() const { return steps_; }
+  std::span<const Port> inputs() const { return inputs_.span(); }
+  std::span<const Port> outputs() const { return outputs_.span(); }
+  std::span<const Step> steps() const { return steps_.span(); }
 
   template <class T>
   View<T> input(std::span<std::byte> arena, std::size_t position = 0) const {
@@ -186,8 +187,8 @@ class Plan {
   PlanOptions options_;
   Arena constants_;
   std::vector<Text> names_;
-  std::vector<Port> inputs_, outputs_;
-  std::vector<Step> steps_;
+  detail::LeanVector<Port> inputs_, outputs_;
+  detail::LeanVector<Step> steps_;
 };
 
 }  // namespace armq

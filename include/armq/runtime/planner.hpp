@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <vector>
-
 #include "armq/graph/validate.hpp"
 #include "armq/runtime/conv_steps.hpp"
 #include "armq/runtime/fusion.hpp"
@@ -54,8 +51,6 @@ class Planner {
   }
 
  private:
-  using Places = std::vector<Place>;
-
   constexpr Place room_for(ValueId like) {
     return schedule_.buffers().add(bytes_of(*graph_, like));
   }
@@ -160,13 +155,15 @@ class Planner {
 
   constexpr Status add_branch(NodeId node) {
     const auto [then, otherwise] = graph_->get<attr::Blocks>(node);
-    Places operands = places_of(graph_->inputs(node));
+    Values inputs = graph_->inputs(node);
+    const Place condition = schedule_.place(inputs[0]);
+    inputs.erase(inputs.begin());
+    const Places operands = places_of(inputs);
     Places results;
     for (const ValueId result : graph_->outputs(node)) results.push_back(room_for(result));
 
     schedule_.set_layer(graph_->name_id(node));
-    const Index to_otherwise = add_jump({operands[0]});
-    operands.erase(operands.begin());
+    const Index to_otherwise = add_jump({condition});
     ARMQ_TRY(add_block_into(node, then, operands, results));
     const Index to_end = add_jump();
     land(to_otherwise);

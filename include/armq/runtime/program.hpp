@@ -1,11 +1,11 @@
 #pragma once
 
-#include <boost/mp11/algorithm.hpp>
+#include <boost/mp11/list.hpp>
 #include <cstdint>
 #include <string_view>
-#include <tuple>
-#include <vector>
 
+#include "armq/core/lean/type_list.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/graph/ids.hpp"
 #include "armq/kernels/compact/jobs.hpp"
 #include "armq/kernels/conv/plan.hpp"
@@ -38,7 +38,7 @@ using Jobs = boost::mp11::mp_list<Jump, ConvPlan, Packing, ChainJob, PoolJob, Ma
                                   compact::ConvJob, compact::PackJob>;
 
 template <class Job>
-inline constexpr std::uint8_t job_kind = boost::mp11::mp_find<Jobs, Job>::value;
+inline constexpr std::uint8_t job_kind = position_in<Jobs, Job>;
 
 /// In the arena or among the plan's constants. While those are made, also in a graph's constant.
 struct Address {
@@ -73,27 +73,24 @@ struct StepNote {
 
 /// A graph as calls of kernels, for one instruction set: plain data, made the same on every host.
 struct Program {
-  template <class Job>
-  using JobPool = Pool<std::uint32_t, Job>;
-
   /// Run once, they make the constants: they pack weights and compute what no input affects.
   /// Their outputs are among the constants, and their scratch memory is not in the arena.
-  std::vector<ProgramStep> setup{};
-  std::vector<ProgramStep> reset{};  ///< They give the variables their initial values.
-  std::vector<ProgramStep> steps{};
-  std::vector<StepNote> notes{};  ///< One for each of `steps`.
+  LeanVector<ProgramStep> setup{};
+  LeanVector<ProgramStep> reset{};  ///< They give the variables their initial values.
+  LeanVector<ProgramStep> steps{};
+  LeanVector<StepNote> notes{};  ///< One for each of `steps`.
 
-  std::vector<Address> addresses{};  ///< The inputs of all steps.
-  boost::mp11::mp_rename<boost::mp11::mp_transform<JobPool, Jobs>, std::tuple> jobs{};
+  LeanVector<Address> addresses{};  ///< The inputs of all steps.
+  Pools<Jobs> jobs{};
 
-  std::vector<Index> inputs{};  ///< The graph's ends, as offsets in the arena.
-  std::vector<Index> outputs{};
+  LeanVector<Index> inputs{};  ///< The graph's ends, as offsets in the arena.
+  LeanVector<Index> outputs{};
   Index arena_bytes = 0;
   Index constant_bytes = 0;
 
   template <class Job>
   constexpr const Job& job(const ProgramStep& step) const {
-    return std::get<job_kind<Job>>(jobs)[step.job];
+    return jobs.of<Job>()[step.job];
   }
 };
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <optional>
-#include <vector>
-
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/optional.hpp"
 #include "armq/graph/graph.hpp"
 #include "armq/runtime/tabulate.hpp"
 
@@ -13,9 +11,7 @@ namespace armq::detail::runtime {
 
 /// Erases the nodes on which no output and no variable depends.
 constexpr void erase_unused(Graph& graph) {
-  std::vector<NodeId> nodes = graph.nodes();
-  std::reverse(nodes.begin(), nodes.end());
-  for (const NodeId node : nodes)
+  for (const NodeId node : reversed(graph.nodes()))
     if (!graph.has_blocks(node) && graph.output_count(node) == 1 &&
         !graph.is_used(graph.output(node)))
       graph.erase(node);
@@ -66,7 +62,7 @@ constexpr bool all_finite(const Graph& graph, ValueId value) {
 }
 
 /// Those of the node that makes the input of `conv`, if it pads with zero or only cuts.
-constexpr std::optional<Margins> margins_before(const Graph& graph, NodeId conv) {
+constexpr LeanOptional<Margins> margins_before(const Graph& graph, NodeId conv) {
   const NodeId node = graph.producer(graph.input(conv));
   if (graph.op(node) == Op::pad) {
     const auto pad = graph.get<attr::Pad>(node);
@@ -88,7 +84,7 @@ constexpr std::optional<Margins> margins_before(const Graph& graph, NodeId conv)
 }
 
 /// The window that sees the same in a tensor without the margins.
-constexpr std::optional<Window> widened(Window window, const Margins& margins) {
+constexpr LeanOptional<Window> widened(Window window, const Margins& margins) {
   for (const Index axis : {Index{0}, window.size() + 1})
     if (margins.before[axis] != 0 || margins.after[axis] != 0) return std::nullopt;
   // Where the window pads a side that was cut, it would come to see what was cut off.
@@ -114,8 +110,8 @@ constexpr void absorb_margins(Graph& graph) {
   for (const NodeId node : graph.find([&](NodeId n) { return is_forward_conv(graph.op(n)); })) {
     for (int count = 0; count < most; ++count) {
       auto conv = graph.get<attr::Conv>(node);
-      const std::optional<Margins> margins = margins_before(graph, node);
-      const std::optional<Window> window = margins ? widened(conv.window, *margins) : std::nullopt;
+      const LeanOptional<Margins> margins = margins_before(graph, node);
+      const LeanOptional<Window> window = margins ? widened(conv.window, *margins) : std::nullopt;
       if (!window) break;
       conv.window = *window;
       graph.set(node, conv);

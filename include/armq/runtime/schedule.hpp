@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/optional.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/graph/graph.hpp"
 #include "armq/runtime/buffers.hpp"
 #include "armq/runtime/options.hpp"
@@ -33,7 +33,7 @@ struct Launch {
   std::int64_t macs = 0;
   DType input_type = DType::float32;
   /// The output may run into the first input, if it starts this many bytes before it.
-  std::optional<Index> lead{};
+  LeanOptional<Index> lead{};
 };
 
 /// Collects the steps of a program in order, with the memory that they use.
@@ -45,7 +45,7 @@ class Schedule {
     overhead_bytes_ += 2 * Index{sizeof(Job) + sizeof(ProgramStep) + sizeof(StepNote)};
     const ProgramStep step{.kind = job_kind<Job>,
                            .input_count = static_cast<std::uint8_t>(launch.inputs.size()),
-                           .job = std::get<job_kind<Job>>(program_.jobs).add(job),
+                           .job = program_.jobs.of<Job>().add(job),
                            .first_input = static_cast<std::uint32_t>(inputs_.size()),
                            .items = launch.items,
                            .part_scratch = round_up(launch.scratch_bytes, alignment())};
@@ -78,7 +78,7 @@ class Schedule {
   /// Room for what a step makes. It is a constant, made only once, if all that the step reads is.
   constexpr Place reserve(Index bytes, ValueSpan reads) {
     const auto is_constant = [&](ValueId read) { return buffers_.is_constant(place(read)); };
-    if (!std::all_of(reads.begin(), reads.end(), is_constant)) return buffers_.add(bytes);
+    if (!holds_for_all(reads, is_constant)) return buffers_.add(bytes);
     overhead_bytes_ += bytes;
     return buffers_.add_constant(bytes);
   }
@@ -121,7 +121,7 @@ class Schedule {
   /// The jump that is the step at `time`.
   constexpr Jump& jump_at(Index time) {
     const ProgramStep& step = program_.steps[static_cast<std::size_t>(time - 1)];
-    return std::get<job_kind<Jump>>(program_.jobs)[step.job];
+    return program_.jobs.of<Jump>()[step.job];
   }
 
   /// The place of a new variable. `initial` is a constant, or none for zeros.
@@ -160,7 +160,7 @@ class Schedule {
   }
 
   /// Lays out the memory. The ends are in the arena.
-  constexpr Result<Program> finish(std::span<const Place> inputs, std::span<const Place> outputs) {
+  constexpr Result<Program> finish(const Places& inputs, const Places& outputs) {
     for (const Place constant : buffers_.used_sources()) {
       const Index bytes = bytes_of(*graph_, buffers_.source(constant));
       add_setup(make_step(plain_copy(bytes), {"copy", {constant}}), {"copy", {}, constant});
@@ -189,7 +189,7 @@ class Schedule {
   struct StepPlaces {
     Place output{}, scratch{}, result{};
     unsigned overwritable = 0;
-    std::optional<Index> lead{};
+    LeanOptional<Index> lead{};
   };
 
   constexpr Index alignment() const { return is_compact() ? compact::alignment : kernel_alignment; }
@@ -270,9 +270,9 @@ class Schedule {
   Program program_;
   Buffers buffers_;
   IdMap<ValueId, Place> places_;
-  std::vector<Place> inputs_;
-  std::vector<StepPlaces> run_places_;
-  std::vector<Place> setup_outputs_, reset_outputs_;
+  Places inputs_;
+  LeanVector<StepPlaces> run_places_;
+  Places setup_outputs_, reset_outputs_;
   NameId layer_{};
   Index work_ = 0;
   Index overhead_bytes_ = 0;

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/graph/graph.hpp"
 #include "armq/runtime/chain.hpp"
 
@@ -17,7 +18,7 @@ class Tabulator {
   constexpr explicit Tabulator(Graph& graph) : graph_(&graph) {}
 
   constexpr void run() {
-    std::vector<NodeId> nodes = graph_->nodes();
+    const std::vector<NodeId> nodes = graph_->nodes();
     Index order = 0;
     for (const NodeId node : nodes) {
       const ValueId result = graph_->output(node);
@@ -25,8 +26,7 @@ class Tabulator {
       uses_[result] = std::ssize(graph_->users(result));
     }
 
-    std::reverse(nodes.begin(), nodes.end());
-    for (const NodeId node : nodes) {
+    for (const NodeId node : reversed(nodes)) {
       const ValueId result = graph_->output(node);
       if (graph_->is_erased(node) || graph_->dtype(result) != DType::int8) continue;
       if (element_count(graph_->shape(result)) < fewest_elements) continue;
@@ -60,39 +60,38 @@ class Tabulator {
   }
 
   constexpr Span longest_span(ValueId result) const {
-    const auto earlier = [&](ValueId a, ValueId b) { return order_.get(a) < order_.get(b); };
+    const auto order = [&](ValueId value) { return order_.get(value); };
     Span longest;
     std::vector<NodeId> nodes;
     for (Values operands{result}; !operands.empty() && nodes.size() < most_nodes;) {
-      const ValueId value = *std::max_element(operands.begin(), operands.end(), earlier);
-      const auto uses = static_cast<Index>(std::erase(operands, value));
+      const ValueId value = operands[position_of_greatest(operands, order)];
+      const Index uses = erase_where(operands, [&](ValueId other) { return other == value; });
       const NodeId node = graph_->producer(value);
       if ((value != result && uses != uses_.get(value)) || !treats_elements_alike(node)) break;
       nodes.push_back(node);
       for (const ValueId input : graph_->inputs(node))
         if (!graph_->is_constant(input)) operands.push_back(input);
       if (!operands.empty() && graph_->dtype(operands[0]) == DType::int8 &&
-          std::count(operands.begin(), operands.end(), operands[0]) == std::ssize(operands))
+          holds_for_all(operands, [&](ValueId other) { return other == operands[0]; }))
         longest = {nodes, operands[0]};
     }
     return longest;
   }
 
   constexpr bool is_worth_a_table(const Span& span) const {
-    const auto costs = [&](NodeId node) {
-      return graph_->op(node) != Op::clamp && graph_->op(node) != Op::identity;
-    };
-    return std::count_if(span.nodes.begin(), span.nodes.end(), costs) > 1;
+    Index costly = 0;
+    for (const NodeId node : span.nodes)
+      costly += graph_->op(node) != Op::clamp && graph_->op(node) != Op::identity;
+    return costly > 1;
   }
 
   constexpr void replace(const Span& span) {
-    const std::vector<NodeId> in_order(span.nodes.rbegin(), span.nodes.rend());
     ChainTranslator translator(*graph_, {codes});
-    if (!translator.add(in_order)) return;
+    if (!translator.add(reversed(span.nodes))) return;
 
     Tensor ramp(DType::int8, {codes}), entries = ramp;
     for (Index i = 0; i < codes; ++i) ramp.set(i, i + INT8_MIN);
-    std::vector<const std::byte*> inputs;
+    LeanVector<const std::byte*> inputs;
     for (const ValueId input : translator.inputs())
       inputs.push_back((input == span.source ? ramp : graph_->constant(input)).bytes().data());
     const ChainJob job = translator.job();

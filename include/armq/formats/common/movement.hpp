@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/formats/common/layer.hpp"
 #include "armq/graph/compose.hpp"
 
 /// Data movement that .tflite and ONNX describe alike.
 namespace armq::detail::reading {
-
-inline bool contains(const Shape& axes, Index axis) {
-  return std::find(axes.begin(), axes.end(), axis) != axes.end();
-}
 
 /// One extent may be -1, for all that is left.
 inline ValueId reshape(Layer& l, ValueId data, Shape shape) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/graph/graph.hpp"
 
 namespace armq::detail {
@@ -108,7 +108,7 @@ constexpr DType data_type(const Graph& graph, NodeId node) {
   return graph.dtype(graph.input(node, op == Op::select ? 1 : 0));
 }
 
-constexpr std::optional<unsigned> features_for(Op op, DType type) {
+constexpr LeanOptional<unsigned> features_for(Op op, DType type) {
   const TosaTypes types = tosa_types(op);
   if (types.any_profile & bit(type)) return 0;
   if (types.one_profile & bit(type))
@@ -118,7 +118,7 @@ constexpr std::optional<unsigned> features_for(Op op, DType type) {
   return std::nullopt;
 }
 
-constexpr std::optional<unsigned> cast_features(DType from, DType to) {
+constexpr LeanOptional<unsigned> cast_features(DType from, DType to) {
   if (from == to || !features_for(Op::cast, from) || !features_for(Op::cast, to))
     return std::nullopt;
   if (from != DType::float32 && to != DType::float32) return TosaFeature::integer;
@@ -130,14 +130,14 @@ constexpr std::optional<unsigned> cast_features(DType from, DType to) {
 
 /// The set of `TosaFeature` that a node of a valid graph needs, or none if TOSA lacks the operator
 /// for these types. Unsigned data counts as signed where it is only moved or is rescaled.
-constexpr std::optional<unsigned> tosa_features(const Graph& graph, NodeId node) {
+constexpr LeanOptional<unsigned> tosa_features(const Graph& graph, NodeId node) {
   const Op op = graph.op(node);
   if (graph.has_blocks(node)) return TosaFeature::control_flow;
   DType data = rules::data_type(graph, node);
   if (op == Op::cast) return rules::cast_features(data, graph.dtype(graph.output(node)));
   if (op == Op::rescale || rules::moves_data(op)) data = rules::signed_twin(data);
 
-  std::optional<unsigned> features = rules::features_for(op, data);
+  LeanOptional<unsigned> features = rules::features_for(op, data);
   if (!features) return features;
   if (op == Op::variable_read || op == Op::variable_write) *features |= TosaFeature::variable;
   if (graph.dtype(graph.input(node, 1)) == DType::int4) *features |= TosaFeature::int4;

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/kernels/conv/plan.hpp"
 
 namespace armq::detail {
@@ -148,7 +149,7 @@ constexpr void fit_direct(ConvPlan& plan) {
 
   // An input that is already as the dot takes it is read in place.
   plan.staged = plan.kernel.input_type == DType::int8 || group_inputs % depth != 0 ||
-                std::ranges::any_of(plan.axes, is_padded) || plan.input_elements > INT32_MAX / 4;
+                holds_for_any(plan.axes, is_padded) || plan.input_elements > INT32_MAX / 4;
   if (!plan.staged) {
     for (ConvAxis& axis : plan.axes) {
       axis.step = axis.stride;
@@ -158,7 +159,7 @@ constexpr void fit_direct(ConvPlan& plan) {
   }
   set_rows(plan, group_inputs);
   plan.one_pixel = plan.input_elements == group_inputs && !plan.epilogue.wide &&
-                   std::ranges::all_of(plan.axes, is_pointwise);
+                   holds_for_all(plan.axes, is_pointwise);
 }
 
 /// A staged lane holds as many rows as the dot is deep, which shortens the window's height.

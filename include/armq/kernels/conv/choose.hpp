@@ -3,8 +3,8 @@
 // Plans a convolution: the kernel, the output stage's form, and the place of every array.
 
 #include <algorithm>
-#include <optional>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/core/result.hpp"
 #include "armq/kernels/conv/cost.hpp"
 
@@ -170,7 +170,7 @@ constexpr Result<ConvPlan> plan_conv(const ConvLayer& layer, Isa isa,
 
   const WeightBounds bounds = bound_weights(layer, plain.epilogue.range);
   simplify_epilogue(plain.epilogue, bounds);
-  std::optional<ConvPlan> best;
+  LeanOptional<ConvPlan> best;
   for (const ConvKernelId& kernel : kernels) {
     if (kernel.input_type != layer.input_type) continue;
     ConvPlan plan = plain;

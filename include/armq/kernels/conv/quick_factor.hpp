@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <optional>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/kernels/conv/layer.hpp"
 #include "armq/kernels/isa/scale_form.hpp"
 
@@ -34,8 +34,8 @@ struct QuickFactor {
 };
 
 /// The cheapest that equals `factor` on all the `sums`, once it is clamped to the `range`.
-constexpr std::optional<QuickFactor> quick_factor(FixedPoint factor, Rounding rounding,
-                                                  const OutputRange& range, SumRange sums) {
+constexpr LeanOptional<QuickFactor> quick_factor(FixedPoint factor, Rounding rounding,
+                                                 const OutputRange& range, SumRange sums) {
   if (!sums.fits_int32()) sums = {};  // They wrap.
   const std::int64_t low = apply_scale(sums.low, factor, rounding) + range.zero_point;
   const std::int64_t high = apply_scale(sums.high, factor, rounding) + range.zero_point;
@@ -49,7 +49,7 @@ constexpr std::optional<QuickFactor> quick_factor(FixedPoint factor, Rounding ro
   const bool twice = rounding == Rounding::twice && factor.shift > 31;
   if (!twice) factor = normalized(factor, Rounding::single);
   const auto make = [&](int raise, std::int64_t nudge, std::int64_t extra,
-                        std::int64_t negative_extra) -> std::optional<QuickFactor> {
+                        std::int64_t negative_extra) -> LeanOptional<QuickFactor> {
     const int shift = factor.shift + raise - 32;
     if (shift < 1 || shift > 30) return std::nullopt;
     if (!SumRange{(sums.low + nudge) << raise, (sums.high + nudge) << raise}.fits_int32() ||
@@ -71,7 +71,7 @@ constexpr std::optional<QuickFactor> quick_factor(FixedPoint factor, Rounding ro
     const int zeros = std::countr_zero(static_cast<std::uint32_t>(factor.multiplier));
     const std::int64_t nudge = ((factor.multiplier >> zeros) % 4 == 1 ? 1 : -1) << (30 - zeros);
     const std::int64_t carried = nudge * factor.multiplier >> 32;
-    if (const std::optional<QuickFactor> nudged = make(0, nudge, -carried, -carried)) return nudged;
+    if (const LeanOptional<QuickFactor> nudged = make(0, nudge, -carried, -carried)) return nudged;
   }
   return make(2, 0, 1, -1);
 }

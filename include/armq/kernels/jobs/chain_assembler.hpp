@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
-#include <optional>
 
 #include "armq/core/dtype.hpp"
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/optional.hpp"
+#include "armq/core/lean/type_list.hpp"
 #include "armq/kernels/jobs/chain.hpp"
 #include "armq/kernels/reference/chain.hpp"
 
@@ -14,7 +16,7 @@ namespace armq::detail {
 namespace step {
 
 template <class Kind>
-inline constexpr auto kind_of = static_cast<std::uint8_t>(boost::mp11::mp_find<Kinds, Kind>::value);
+inline constexpr std::uint8_t kind_of = position_in<Kinds, Kind>;
 
 struct KindInfo {
   std::uint8_t operation;  ///< The kind that this one is fused from, or itself.
@@ -22,22 +24,21 @@ struct KindInfo {
   DType in, out;  ///< Of the first operand, and of the result.
 };
 
-template <class Kind, class Result, class... Operands>
-constexpr KindInfo describe_kind(mp_list<Result, Operands...>) {
+template <class Result, class... Operands>
+constexpr KindInfo describe_kind(std::uint8_t operation, mp_list<Result, Operands...>) {
   using First = boost::mp11::mp_front<mp_list<Operands..., Int>>;
-  return {kind_of<typename Traits<Kind>::Operation>, sizeof...(Operands), dtype_of<First>,
-          dtype_of<Result>};
+  return {operation, sizeof...(Operands), dtype_of<First>, dtype_of<Result>};
 }
 
 template <class... Kind>
 constexpr auto describe_kinds(mp_list<Kind...>) {
   return InlineVector<KindInfo, sizeof...(Kind)>{
-      describe_kind<Kind>(typename Traits<Kind>::Types{})...};
+      describe_kind(kind_of<typename Traits<Kind>::Operation>, typename Traits<Kind>::Types{})...};
 }
 
 inline constexpr auto kind_table = describe_kinds(Kinds{});
 
-constexpr std::optional<std::uint8_t> find_kind(std::uint8_t operation, DType in, DType out) {
+constexpr LeanOptional<std::uint8_t> find_kind(std::uint8_t operation, DType in, DType out) {
   for (Index kind = 0; kind < kind_table.size(); ++kind) {
     const KindInfo& info = kind_table[kind];
     if (info.operation == operation && info.in == in && info.out == out)
@@ -184,7 +185,7 @@ class ChainAssembler {
       const auto continues = [&](const Input& tensor) {
         return tensor.strides[axis - 1] == tensor.strides[axis] * shape[axis];
       };
-      if (!std::all_of(tensors.begin(), tensors.end(), continues)) continue;
+      if (!holds_for_all(tensors, continues)) continue;
       shape[axis] *= shape[axis - 1];
       erase(axis - 1);
     }

@@ -16,26 +16,28 @@ constexpr T operand_at(const std::byte* slot, Index at) {
     return read<T>(slot, at);
 }
 
-template <class Kind>
-constexpr void step_loop(const Step& step, [[maybe_unused]] const std::byte* const* slots,
-                         std::byte* result, Index count) {
-  using Traits = step::Traits<Kind>;
-  using Types = typename Traits::Types;
-  [&]<class Result, class... Operands, std::size_t... I>(step::mp_list<Result, Operands...>,
-                                                         std::index_sequence<I...>) {
+/// The loops of the kinds of step that have these types.
+template <class Types, class = std::make_index_sequence<boost::mp11::mp_size<Types>::value - 1>>
+struct StepLoops;
+
+template <class Result, class... Operands, std::size_t... I>
+struct StepLoops<step::mp_list<Result, Operands...>, std::index_sequence<I...>> {
+  template <class Operation>
+  static constexpr void of(const Step& step, [[maybe_unused]] const std::byte* const* slots,
+                           std::byte* result, Index count) {
     for (Index at = 0; at < count; ++at)
       write(result, at,
-            static_cast<Result>(Traits::Operation::apply(
+            static_cast<Result>(Operation::apply(
                 step.arguments, operand_at<Operands>(slots[step.operands[I]], at)...)));
-  }(Types{}, std::make_index_sequence<boost::mp11::mp_size<Types>::value - 1>{});
-}
+  }
+};
 
 template <class List = step::Kinds>
 inline constexpr StepLoop step_loops[1] = {};
 
 template <class... Kinds>
-inline constexpr StepLoop step_loops<step::mp_list<Kinds...>>[sizeof...(Kinds)] = {
-    step_loop<Kinds>...};
+inline constexpr StepLoop step_loops<step::mp_list<Kinds...>>[sizeof...(Kinds)] = {StepLoops<
+    typename step::Traits<Kinds>::Types>::template of<typename step::Traits<Kinds>::Operation>...};
 
 constexpr Index element_offset(const ChainJob::Layout& layout, const Odometer<max_rank>& tile,
                                Index row, Index column) {

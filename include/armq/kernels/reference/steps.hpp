@@ -45,7 +45,7 @@ template <class Operation, class In = Int>
 using Narrowing = mp_list<Operation, Fused<Operation, In, Byte>, Fused<Operation, In, Short>>;
 
 // clang-format off
-using Kinds = boost::mp11::mp_unique<boost::mp11::mp_append<
+using Kinds = boost::mp11::mp_append<
     mp_list<Constant, Select, Wrap, Add, Subtract, Multiply, MultiplyShift, Divide, Abs,
             LeadingZeros, And, Or, Xor, ShiftLeft, ShiftRight, ShiftRightRounding, ShiftRightLogical,
             AddReal, SubtractReal, MultiplyReal, Power, Apply, ClampReal,
@@ -56,12 +56,12 @@ using Kinds = boost::mp11::mp_unique<boost::mp11::mp_append<
             Rescale<ScaleForm::full>, RescaleLong, RescaleBy<Int>, RescaleBy<Long>, Look, Interpolate,
             Dequantize<Int>, Fused<Dequantize<Int>, Byte, float>, Fused<Dequantize<Int>, Short, float>,
             Fused<Move, std::uint8_t, Int>, Fused<Move, std::uint16_t, Int>,
+            Fused<Move, Int, Byte>, Fused<Move, Int, Short>,
             Fused<Move, Int, std::uint8_t>, Fused<Move, Int, std::uint16_t>,
             Fused<Rescale<ScaleForm::high_word>, Byte, Byte>,
             Fused<Rescale<ScaleForm::raised>, Byte, Byte>>,
-    Widening<Move>, Widening<Affine>, Widening<ScaleOnly>,
-    Narrowing<Move>, Narrowing<Quantize<Int>, float>,
-    Narrowing<Rescale<ScaleForm::high_word>>, Narrowing<Rescale<ScaleForm::raised>>>>;
+    Widening<Move>, Widening<Affine>, Widening<ScaleOnly>, Narrowing<Quantize<Int>, float>,
+    Narrowing<Rescale<ScaleForm::high_word>>, Narrowing<Rescale<ScaleForm::raised>>>;
 // clang-format on
 
 }  // namespace armq::detail::step

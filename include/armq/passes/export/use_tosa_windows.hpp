@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/passes/rewrite.hpp"
 #include "armq/passes/support/constants.hpp"
 
@@ -34,7 +35,7 @@ struct UseTosaWindows {
     Values inputs = graph.inputs(node);
     if (fits_int4(graph, inputs, conv)) {
       Tensor narrow(DType::int4, graph.shape(inputs[1]));
-      std::ranges::copy(graph.constant(inputs[1]).bytes(), narrow.bytes().begin());
+      std::copy_n(graph.constant(inputs[1]).bytes().data(), narrow.size(), narrow.bytes().data());
       inputs[1] = b.constant(std::move(narrow), graph.quantization(inputs[1]));
     }
     Op op = conv.window.size() == 3 ? Op::conv3d : Op::conv2d;
@@ -58,7 +59,7 @@ struct UseTosaWindows {
     if (!codes || codes.min < -8 || codes.max > 7 || conv.weight_zero_point != 0 ||
         graph.dtype(inputs[0]) != DType::int8 || !graph.is_constant(inputs[1]))
       return false;
-    return std::ranges::all_of(graph.constant(inputs[1]).bytes(), [](std::byte weight) {
+    return detail::holds_for_all(graph.constant(inputs[1]).bytes(), [](std::byte weight) {
       return static_cast<std::int8_t>(weight) >= -7 && static_cast<std::int8_t>(weight) <= 7;
     });
   }

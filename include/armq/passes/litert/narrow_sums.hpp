@@ -1,9 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <string_view>
-#include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/facts.hpp"
 #include "armq/passes/litert/support/rewrite.hpp"
 #include "armq/passes/support/conv.hpp"
@@ -36,7 +35,7 @@ struct NarrowSums {
 
     const attr::Codes to = codes_of(graph, graph.output(node));
     const ValueId bias = graph.input(node, 2);
-    std::vector<Scaling> channels;
+    LeanVector<Scaling> channels;
     for (const WeightSums& sums : sum_weights(graph, inputs[1])) {
       const Index c = std::ssize(channels);
       const double scale = accumulator_scale(graph, node, c);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <iterator>
-#include <optional>
 #include <string_view>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/passes/facts.hpp"
 #include "armq/passes/litert/support/fractions.hpp"
 #include "armq/passes/litert/support/rewrite.hpp"
@@ -30,7 +30,7 @@ struct LowerSigmoids {
     const Function function = graph.get<attr::Apply>(node).function;
     const bool is_tanh = function == Function::tanh;
     if (!is_tanh && function != Function::sigmoid) return ValueId::none;
-    const std::optional<FixedPoint> factor = input_factor(graph, node, is_tanh);
+    const LeanOptional<FixedPoint> factor = input_factor(graph, node, is_tanh);
     if (!factor) return ValueId::none;
 
     const Word x(b, emit_rescale(b, graph.input(node), *factor, {.to = DType::int32}));
@@ -47,8 +47,8 @@ struct LowerSigmoids {
   }
 
   /// Takes a code to steps of 1 / (3 * 4096), with a multiplier that is cut to 15 bits.
-  static constexpr std::optional<FixedPoint> input_factor(const Graph& graph, NodeId node,
-                                                          bool is_tanh) {
+  static constexpr LeanOptional<FixedPoint> input_factor(const Graph& graph, NodeId node,
+                                                         bool is_tanh) {
     const attr::Codes from = codes_of(graph, graph.input(node));
     const attr::Codes to = codes_of(graph, graph.output(node));
     double scale = from.quantization.scale;

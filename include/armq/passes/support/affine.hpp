@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/passes/support/qdq.hpp"
 
 namespace armq::detail {
@@ -14,7 +14,7 @@ struct Affine {
   Tensor offset;
 };
 
-constexpr std::optional<Affine> batch_norm_as_affine(const Graph& graph, NodeId node) {
+constexpr LeanOptional<Affine> batch_norm_as_affine(const Graph& graph, NodeId node) {
   for (Index i = 1; i < 5; ++i)
     if (!is_known(graph, graph.input(node, i))) return {};
   const auto parameter = [&](Index i) { return known_reals(graph, graph.input(node, i)); };
@@ -34,7 +34,7 @@ constexpr std::optional<Affine> batch_norm_as_affine(const Graph& graph, NodeId 
 }
 
 /// A batch norm, or arithmetic with one constant, as an affine map.
-constexpr std::optional<Affine> as_affine(const Graph& graph, NodeId node) {
+constexpr LeanOptional<Affine> as_affine(const Graph& graph, NodeId node) {
   const Op op = graph.op(node);
   if (op == Op::batch_norm) return batch_norm_as_affine(graph, node);
   if (op != Op::add && op != Op::sub && op != Op::mul && op != Op::divide) return {};
@@ -54,8 +54,8 @@ constexpr std::optional<Affine> as_affine(const Graph& graph, NodeId node) {
 
 /// The fraction bits that int32 leaves for the output's steps, if they are enough to keep the
 /// roundings of the gain, the product and the offset below a quarter of a step.
-constexpr std::optional<int> affine_fraction_bits(const Affine& affine, double input_scale,
-                                                  double reach, double output_scale) {
+constexpr LeanOptional<int> affine_fraction_bits(const Affine& affine, double input_scale,
+                                                 double reach, double output_scale) {
   double largest = 1;
   for (Index i = 0; i < affine.gain.size(); ++i) {
     const double size =

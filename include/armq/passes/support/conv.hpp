@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/rewrite.hpp"
 #include "armq/passes/support/constants.hpp"
 
@@ -21,11 +21,11 @@ struct WeightSums {
   std::int64_t magnitudes = 0;
 };
 
-constexpr std::vector<WeightSums> sum_weights(const Graph& graph, ValueId weights) {
+constexpr LeanVector<WeightSums> sum_weights(const Graph& graph, ValueId weights) {
   const Tensor& tensor = graph.constant(weights);
   const std::int32_t zero_point = graph.channel(graph.quantization(weights), 0).zero_point;
   const Index taps = tensor.size() / tensor.shape()[0];
-  std::vector<WeightSums> channels;
+  LeanVector<WeightSums> channels;
   const std::byte* row = tensor.bytes().data();
   for (Index channel = 0; channel < tensor.shape()[0]; ++channel, row += taps) {
     WeightSums sums;

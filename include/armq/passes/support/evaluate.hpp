@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include "armq/core/elementary.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/graph/graph.hpp"
 #include "armq/passes/support/functions.hpp"
 
 /// Data movement and element-wise operators on whole tensors, for folding constants.
 namespace armq::detail {
 
-using Operands = std::vector<const Tensor*>;
+using Operands = LeanVector<const Tensor*>;
 
 /// Element `position` of the result is element `start + position . strides` of `from`.
 constexpr Tensor strided_copy(const Tensor& from, Shape shape, Shape strides, Index start) {

@@ -7,6 +7,7 @@ namespace armq::detail {
 /// A float value whose C++ operators add TOSA nodes, so that a formula reads as one.
 class Real {
  public:
+  constexpr Real() = default;
   constexpr Real(Builder& b, ValueId value) : b_(&b), value_(value) {}
 
   constexpr ValueId value() const { return value_; }
@@ -48,8 +49,8 @@ class Real {
   constexpr Real operator>(double other) const { return *this > number(other); }
 
  private:
-  Builder* b_;
-  ValueId value_;
+  Builder* b_ = nullptr;
+  ValueId value_{};
 };
 
 }  // namespace armq::detail

@@ -1,13 +1,16 @@
 #pragma once
 
-#include <utility>
-
 #include "armq/graph/graph.hpp"
 
 namespace armq::detail {
 
 /// The functions that are also operators of TOSA.
-inline constexpr std::pair<Op, Function> tosa_functions[] = {
+struct FunctionOp {
+  Op op;
+  Function function;
+};
+
+inline constexpr FunctionOp tosa_functions[] = {
     {Op::ceil, Function::ceil},
     {Op::cos, Function::cos},
     {Op::erf, Function::erf},

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <utility>
 #include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/support/qdq.hpp"
 
 namespace armq::detail {
@@ -54,13 +54,18 @@ class QuantizeHoister {
                                                         : b.op(Op::quantize, {inputs[i]}, codes);
     }
     const ValueId value = on_codes(b, node, inputs, codes.quantization);
-    made_[node].emplace_back(codes, value);
+    made_[node].push_back({codes, value});
     return value;
   }
 
+  struct Made {
+    attr::Codes codes;
+    ValueId value;
+  };
+
   Graph* graph_;
   bool through_clamps_;
-  IdMap<NodeId, std::vector<std::pair<attr::Codes, ValueId>>> made_;
+  IdMap<NodeId, LeanVector<Made>> made_;
 };
 
 }  // namespace armq::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/passes/litert/support/coverage.hpp"
 #include "armq/passes/support/affine.hpp"
 #include "armq/passes/support/qdq.hpp"
@@ -34,7 +35,7 @@ constexpr bool has_integer_weights(const Graph& graph, NodeId node) {
 }
 
 constexpr bool is_integer_affine(const Graph& graph, NodeId node, const attr::Codes& result) {
-  const std::optional<Affine> affine = as_affine(graph, node);
+  const LeanOptional<Affine> affine = as_affine(graph, node);
   if (!affine || !is_activation(graph, affine->data)) return false;
   const auto [dtype, codes] = dequantized_as(graph, affine->data);
   return affine_fraction_bits(*affine, codes.scale, reach_of(dtype, codes.zero_point),

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/merge_duplicates.hpp"
 #include "armq/passes/merge_movement.hpp"
 #include "armq/passes/rewrite.hpp"
@@ -60,8 +62,7 @@ constexpr void permute_attributes(Graph& graph, NodeId node, const Shape& order)
     const Shape before = graph.get<attr::Axes>(node).axes;
     Shape axes;
     for (Index axis = 0; axis < order.size(); ++axis)
-      if (std::find(before.begin(), before.end(), order[axis]) != before.end())
-        axes.push_back(axis);
+      if (contains(before, order[axis])) axes.push_back(axis);
     graph.set(node, attr::Axes{axes});
   } else if (kind == attribute_kind<attr::Extents>) {
     graph.set(node, attr::Extents{permuted(graph.get<attr::Extents>(node).extents, order)});
@@ -132,14 +133,14 @@ class LayoutChooser {
     }
   }
 
-  constexpr std::vector<Region> regions(const std::vector<NodeId>& nodes) {
-    std::vector<Region> found;
+  constexpr LeanVector<Region> regions(const std::vector<NodeId>& nodes) {
+    LeanVector<Region> found;
     IdMap<ValueId, std::size_t> number;
     IdMap<ValueId, char> listed;
     for (const NodeId node : nodes) {
       const ValueId key = leader(graph_->output(node));
       if (number.get(key) == 0) {
-        found.emplace_back();
+        found.push_back({});
         number[key] = found.size();
       }
       Region& region = found[number.get(key) - 1];
@@ -156,7 +157,7 @@ class LayoutChooser {
 
   /// What the nodes outside the region that read `value` would like.
   constexpr void add_readers_wishes(ValueId value, bool exists_as_it_is,
-                                    std::vector<Wish>& wishes) const {
+                                    LeanVector<Wish>& wishes) const {
     const Shape shape = graph_->shape(value);
     for (const NodeId user : graph_->users(value)) {
       if (graph_->op(user) == Op::transpose)
@@ -166,8 +167,8 @@ class LayoutChooser {
     }
   }
 
-  constexpr std::vector<Wish> wishes_of(const Region& region) const {
-    std::vector<Wish> wishes;
+  constexpr LeanVector<Wish> wishes_of(const Region& region) const {
+    LeanVector<Wish> wishes;
     for (const ValueId value : region.entering) {
       // A neighbouring region may have put a second transpose on top of the first.
       Shape order = identity_permutation(graph_->rank(value));
@@ -183,25 +184,30 @@ class LayoutChooser {
     return wishes;
   }
 
+  struct Cost {
+    Index transposes = 0;
+    std::int64_t elements = 0;
+    constexpr auto operator<=>(const Cost&) const = default;
+  };
+
   constexpr Shape best_order(const Region& region) const {
-    const std::vector<Wish> wishes = wishes_of(region);
-    std::vector<Shape> candidates{
+    const LeanVector<Wish> wishes = wishes_of(region);
+    LeanVector<Shape> candidates{
         identity_permutation(graph_->rank(graph_->output(region.nodes[0])))};
     for (const Wish& wish : wishes)
-      if (candidates.size() < max_candidates &&
-          std::find(candidates.begin(), candidates.end(), wish.order) == candidates.end())
+      if (candidates.size() < max_candidates && !contains(candidates, wish.order))
         candidates.push_back(wish.order);
     if (candidates.size() == 1) return candidates[0];
 
     const auto cost = [&](const Shape& order) {
-      std::pair<Index, std::int64_t> transposes_and_elements{0, 0};
+      Cost total;
       for (const Wish& wish : wishes) {
         if (!moves_data(permuted(wish.shape, wish.order), permuted(inverse(wish.order), order)))
           continue;
-        ++transposes_and_elements.first;
-        transposes_and_elements.second += element_count(wish.shape);
+        ++total.transposes;
+        total.elements += element_count(wish.shape);
       }
-      return transposes_and_elements;
+      return total;
     };
     return *std::min_element(candidates.begin(), candidates.end(),
                              [&](const Shape& a, const Shape& b) { return cost(a) < cost(b); });

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/core/shape.hpp"
 
 namespace armq::detail {
@@ -35,8 +35,8 @@ struct Shuffle {
 /// A transpose by `first` of a tensor of `shape`, a reshape to `middle` and a transpose by
 /// `second`, as one shuffle. There is none if the reshape cuts across axes, or if it would take too
 /// many.
-constexpr std::optional<Shuffle> merge_transposes(const Shape& shape, const Shape& first,
-                                                  const Shape& middle, const Shape& second) {
+constexpr LeanOptional<Shuffle> merge_transposes(const Shape& shape, const Shape& first,
+                                                 const Shape& middle, const Shape& second) {
   // Cut both sides of the reshape into the pieces that they have in common.
   struct Piece {
     Index extent, source_axis, result_axis;

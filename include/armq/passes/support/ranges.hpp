@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/passes/support/rescale.hpp"
 
 namespace armq::detail {
@@ -44,7 +44,7 @@ class Ranges {
     const Range all = Range::of(graph_->dtype(value));
     if (size_of(graph_->dtype(value)) > 4 || !is_integer(graph_->dtype(value)) || depth > max_depth)
       return all;
-    if (const std::optional<Range> known = known_.get(value)) return *known;
+    if (const LeanOptional<Range> known = known_.get(value)) return *known;
     const Range found = graph_->is_constant(value)
                             ? of_elements(graph_->constant(value))
                             : of_output(graph_->producer(value), all, depth + 1);
@@ -121,7 +121,7 @@ class Ranges {
   }
 
   const Graph* graph_;
-  IdMap<ValueId, std::optional<Range>> known_;
+  IdMap<ValueId, LeanOptional<Range>> known_;
 };
 
 }  // namespace armq::detail

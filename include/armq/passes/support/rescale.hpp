@@ -2,15 +2,15 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <span>
-#include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/rewrite.hpp"
 
 namespace armq::detail {
 
 /// One RESCALE, as it is given, with one factor or one for each channel.
-constexpr ValueId emit_rescale(Builder& b, ValueId input, std::span<const FixedPoint> factors,
+constexpr ValueId emit_rescale(Builder& b, ValueId input, const LeanVector<FixedPoint>& factors,
                                attr::Rescale rescale) {
   const Shape shape{std::ssize(factors)};
   Tensor multipliers(b.graph().dtype(input) == DType::int48 ? DType::int16 : DType::int32, shape);
@@ -28,7 +28,7 @@ constexpr ValueId emit_rescale(Builder& b, ValueId input, std::span<const FixedP
 
 constexpr ValueId emit_rescale(Builder& b, ValueId input, FixedPoint factor,
                                const attr::Rescale& rescale) {
-  return emit_rescale(b, input, {&factor, 1}, rescale);
+  return emit_rescale(b, input, LeanVector<FixedPoint>{factor}, rescale);
 }
 
 /// The factor that a RESCALE applies to a channel.
@@ -64,8 +64,8 @@ class Rescaler {
  public:
   constexpr Rescaler(Builder& b, Rounding rounding) : b_(&b), rounding_(rounding) {}
 
-  constexpr ValueId operator()(ValueId input, std::int32_t zero_point,
-                               std::vector<Scaling> channels, const attr::Codes& to) const {
+  constexpr ValueId operator()(ValueId input, std::int32_t zero_point, LeanVector<Scaling> channels,
+                               const attr::Codes& to) const {
     Graph& graph = b_->graph();
     if (to.dtype != DType::int32)
       for (Scaling& channel : channels) channel.factor = std::min(channel.factor, saturating);
@@ -103,9 +103,8 @@ class Rescaler {
   /// From this many steps on, any 8- or 16-bit output saturates, whatever its zero point.
   static constexpr double saturating = 0x1p17;
 
-  constexpr std::vector<FixedPoint> factors(const std::vector<Scaling>& channels,
-                                            DType input) const {
-    std::vector<FixedPoint> found;
+  constexpr LeanVector<FixedPoint> factors(const LeanVector<Scaling>& channels, DType input) const {
+    LeanVector<FixedPoint> found;
     for (const Scaling& channel : channels) {
       FixedPoint factor = FixedPoint::nearest(channel.factor, input == DType::int48 ? 15 : 31);
       if (input == DType::int48 && b_->graph().recipe().narrows_multipliers) {
@@ -120,16 +119,16 @@ class Rescaler {
   }
 
   /// A 16-bit multiplier holds no large factor, and its product must fit int32.
-  static constexpr bool overflows_int48(const std::vector<Scaling>& channels) {
-    return std::any_of(channels.begin(), channels.end(), [](const Scaling& channel) {
+  static constexpr bool overflows_int48(const LeanVector<Scaling>& channels) {
+    return holds_for_any(channels, [](const Scaling& channel) {
       return channel.factor >= 0x1p12 ||
              (channel.factor > 1 && channel.factor * channel.reach >= 0x1p30);
     });
   }
 
   /// Narrows int48 by powers of two, dropping only bits far below one step of the output.
-  constexpr ValueId to_int32(ValueId input, std::vector<Scaling>& channels) const {
-    std::vector<FixedPoint> powers;
+  constexpr ValueId to_int32(ValueId input, LeanVector<Scaling>& channels) const {
+    LeanVector<FixedPoint> powers;
     for (Scaling& channel : channels) {
       FixedPoint power{1 << 14, 14};
       for (; channel.reach > 0x1p30 && channel.factor < 0x1p-4; ++power.shift)
@@ -141,11 +140,11 @@ class Rescaler {
 
   /// Clamps what would be scaled beyond RESCALE's limit to values that saturate just the same.
   constexpr ValueId confine(ValueId input, std::int32_t zero_point,
-                            const std::vector<Scaling>& channels) const {
+                            const LeanVector<Scaling>& channels) const {
     const auto is_safe = [](const Scaling& channel) {
       return channel.factor * channel.reach < 0x1p28;
     };
-    if (std::all_of(channels.begin(), channels.end(), is_safe)) return input;
+    if (holds_for_all(channels, is_safe)) return input;
     const auto limit = [&](const Scaling& channel) {
       return is_safe(channel) ? double{INT32_MAX} : math::ceil(saturating / channel.factor);
     };

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <numeric>
-#include <optional>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/graph/graph.hpp"
 
 namespace armq::detail {
@@ -55,7 +55,7 @@ class ResizeGrid {
   }
 
   /// The parameters with which TOSA's RESIZE samples the same, if it has any.
-  constexpr std::optional<attr::ResizeAxis> as_tosa() const {
+  constexpr LeanOptional<attr::ResizeAxis> as_tosa() const {
     if (std::max(inputs_, outputs_) >= 16384) return {};
     const auto [n, d] = doubled_ratio();
     const Index centred = (d - n) / 2;
@@ -91,7 +91,7 @@ class ResizeGrid {
     return {2 * (outputs_ - corner) / common, 2 * (inputs_ - corner) / common};
   }
 
-  constexpr std::optional<attr::ResizeAxis> checked(attr::ResizeAxis axis) const {
+  constexpr LeanOptional<attr::ResizeAxis> checked(attr::ResizeAxis axis) const {
     const Index n = axis.numerator;
     axis.border = axis.denominator * (outputs_ - 1) - n * (inputs_ - 1) + axis.offset;
     const bool fits = n > 0 && n <= 2048 && axis.denominator < 16 * n &&
@@ -119,13 +119,13 @@ class ResizeGrid {
 };
 
 /// An `interpolate` of one or two axes as one RESIZE, if TOSA's limits allow it.
-constexpr std::optional<attr::Resize> as_resize(const Graph& graph, NodeId node) {
+constexpr LeanOptional<attr::Resize> as_resize(const Graph& graph, NodeId node) {
   const auto resize = graph.get<attr::Interpolate>(node);
   const Index spatial = resize.sizes.size();
   if (spatial > 2) return {};
-  const std::optional<attr::ResizeAxis> y =
+  const LeanOptional<attr::ResizeAxis> y =
       spatial == 2 ? ResizeGrid(graph, node, 0).as_tosa() : attr::ResizeAxis{};
-  const std::optional<attr::ResizeAxis> x = ResizeGrid(graph, node, spatial - 1).as_tosa();
+  const LeanOptional<attr::ResizeAxis> x = ResizeGrid(graph, node, spatial - 1).as_tosa();
   if (!y || !x) return {};
   return attr::Resize{resize.sample == attr::Interpolate::Sample::linear, *y, *x};
 }

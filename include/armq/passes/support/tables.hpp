@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
+#include "armq/core/lean/vector.hpp"
 #include "armq/passes/support/rescale.hpp"
 
 /// Functions of one quantized argument as TABLEs. `result(float)` gives the output's code.
@@ -28,7 +28,7 @@ constexpr ValueId interpolate_words(Builder& b, ValueId input, const attr::Codes
     codes = Quantization::of(DType::int16, codes.scale / 128);
     input = requantize(b, input, {DType::int16, codes}, Rounding::single);
   }
-  std::vector<std::int64_t> results;
+  LeanVector<std::int64_t> results;
   bool is_steep = false;
   for (Index i = 0; i <= 512; ++i) {
     results.push_back(result(dequantize(128 * i - 32768, codes)));

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/passes/targets/measures.hpp"
 
 namespace armq {
@@ -43,8 +43,13 @@ inline constexpr Limit level_8k[] = {
      "use a smaller batch or input"},
 };
 
-/// In the order of `TosaFeature::names`: what needs the feature, and how to do without.
-inline constexpr std::pair<std::string_view, std::string_view> feature_uses[] = {
+/// What needs a feature, and how to do without.
+struct FeatureUse {
+  std::string_view use, remedy;
+};
+
+/// In the order of `TosaFeature::names`.
+inline constexpr FeatureUse feature_uses[] = {
     {"integer layers", "export the model without quantizing it"},
     {"float layers", "quantize the layer, or keep it on the CPU"},
     {"this layer on int16", "quantize it to int8"},
@@ -58,7 +63,7 @@ static_assert(std::size(feature_uses) == std::size(TosaFeature::names));
 /// An empty list stands for everything.
 template <class Item, Index Capacity>
 constexpr bool is_among(const InlineVector<Item, Capacity>& list, Item item) {
-  return list.empty() || std::ranges::find(list, item) != list.end();
+  return list.empty() || contains(list, item);
 }
 
 /// Applies a target's rules node by node.
@@ -121,11 +126,14 @@ class Checker {
 
   /// Whether the node gets by a rule that is about its operator and its form.
   constexpr bool check_types(const Exclusion& rule, const Values& values) {
-    const auto value = std::ranges::find_if(
-        values, [&](ValueId operand) { return is_among(rule.types, graph_.dtype(operand)); });
-    if (value == values.end()) return true;
+    for (const ValueId value : values)
+      if (is_among(rule.types, graph_.dtype(value))) return apply(rule, graph_.dtype(value));
+    return true;
+  }
+
+  constexpr bool apply(const Exclusion& rule, DType dtype) {
     Text what = rule.ops.empty() ? concat("any operator") : tosa_name();
-    if (!rule.types.empty()) what << " on " << graph_.dtype(*value);
+    if (!rule.types.empty()) what << " on " << dtype;
     if (!rule.form.name.empty()) what << " with " << rule.form.name;
     object(what, rule.remedy, rule.refuses);
     return !rule.refuses;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/passes/targets/measures.hpp"
 
 /// Vela rewrites many operators that an Ethos-U lacks into ones that it has. These tell where
@@ -35,7 +36,7 @@ constexpr std::int64_t hardware_stride(const Graph& graph, NodeId node) {
   const WindowAxis depth = measure::window_of(graph, node)[0];
   const bool is_planar = graph.op(node) != Op::conv3d || depth == WindowAxis{1, 1, depth.dilation};
   if (graph.op(node) != Op::depthwise_conv2d && is_planar && dilation == 1 &&
-      std::ranges::none_of(plane, measure::is_padded) && !absorbs_pad(graph, node))
+      !holds_for_any(plane, measure::is_padded) && !absorbs_pad(graph, node))
     return 1;
   return measure::largest(plane, [&](const WindowAxis& axis) {
     return axis.stride / (dilation > 2 ? std::gcd(axis.stride, axis.dilation) : 1);
@@ -44,7 +45,7 @@ constexpr std::int64_t hardware_stride(const Graph& graph, NodeId node) {
 
 constexpr std::int64_t padded_kernel(const Graph& graph, NodeId node) {
   const Window plane = measure::plane_of(graph, node);
-  if (std::ranges::none_of(plane, measure::is_padded)) return 0;
+  if (!holds_for_any(plane, measure::is_padded)) return 0;
   return std::max(plane[0].size, plane[1].size);
 }
 
@@ -187,11 +188,11 @@ constexpr Transposed transposed(const Graph& graph, NodeId node) {
   Shape moved;
   for (const Index axis : wanted)
     if (shape[axis] != 1) moved.push_back(axis);
-  if (std::ranges::is_sorted(moved)) return {};
+  if (std::is_sorted(moved.begin(), moved.end())) return {};
   Shape order = identity_permutation(shape.size());
   Transposed most;
   for (Index axis = 0; axis < shape.size(); ++axis) {
-    const Index found = std::ranges::find(order, wanted[axis]) - order.begin();
+    const Index found = position_of(order, wanted[axis]);
     if (found == axis) continue;
     const Transposed step = swap_axes(shape, axis, found);
     most = {std::max(most.axis, step.axis), std::max(most.row, step.row)};

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <numeric>
-#include <optional>
 
+#include "armq/core/lean/optional.hpp"
 #include "armq/graph/graph.hpp"
 
 /// The layers that LiteRT's algorithms take on integers, where the general lowering may not.
@@ -24,8 +24,8 @@ constexpr bool covers_softmax(const Graph& graph, NodeId node, const attr::Codes
 }
 
 /// LiteRT walks along an axis in steps that it rounds to 1/1024 of an input.
-constexpr std::optional<attr::ResizeAxis> bilinear_axis(Index inputs, Index outputs,
-                                                        attr::Interpolate::Grid grid) {
+constexpr LeanOptional<attr::ResizeAxis> bilinear_axis(Index inputs, Index outputs,
+                                                       attr::Interpolate::Grid grid) {
   using enum attr::Interpolate::Grid;
   if (inputs >= 16384 || outputs >= 16384) return {};
   const Index corner = grid == align_corners && outputs > 1 ? 1 : 0;
@@ -43,9 +43,9 @@ constexpr std::optional<attr::ResizeAxis> bilinear_axis(Index inputs, Index outp
 
 /// The RESIZE for a bilinear `interpolate` that keeps its codes. One that states its scales steps
 /// in float, as LiteRT does for uint8.
-constexpr std::optional<attr::Resize> bilinear_resize(const Graph& graph, NodeId node,
-                                                      const attr::Codes& from,
-                                                      const attr::Codes& to) {
+constexpr LeanOptional<attr::Resize> bilinear_resize(const Graph& graph, NodeId node,
+                                                     const attr::Codes& from,
+                                                     const attr::Codes& to) {
   const auto resize = graph.get<attr::Interpolate>(node);
   if (!graph.recipe().litert_kernels || resize.sample != attr::Interpolate::Sample::linear ||
       resize.channels_first || resize.sizes.size() != 2 || !resize.scales.empty() || from != to)
