@@ -1,6 +1,6 @@
 """From a PyTorch module, through quantization and armq, to a command stream for Ethos-U55.
 
-pip install -r requirements/pytorch.txt ethos-u-vela .
+pip install -r requirements/pytorch.txt .
 python examples/python/pytorch_to_vela.py FOLDER
 """
 

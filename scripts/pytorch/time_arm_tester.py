@@ -1,7 +1,7 @@
 """Runs ExecuTorch's Arm tester with armq in place of the reference model, and times both.
 
-It needs armq, pytest and executorch[ethos-u]==1.6.0. Each graph runs on both, and the results must
-be equal. Times are of the processor, summed over threads.
+It needs armq and requirements/pytorch.txt. Each graph runs on both, and the results and the status
+must be equal. Times are of the processor, summed over threads.
 """
 
 import sys
@@ -27,10 +27,11 @@ spent: Counter[str] = Counter()  # In nanoseconds.
 
 def run_both(graph: bytes, inputs: list[Any], **options: Any) -> Any:
     start = time.process_time_ns()
-    theirs, _ = tosa_reference_model.run(graph, inputs, **options)
+    theirs, their_status = tosa_reference_model.run(graph, inputs, **options)
     middle = time.process_time_ns()
     ours, status = armq.tosa.run(graph, inputs, **options)
     spent.update(runs=1, reference=middle - start, armq=time.process_time_ns() - middle)
+    assert status.name == their_status.name
     for found, wanted in zip(ours, theirs, strict=True):
         np.testing.assert_array_equal(found, wanted, strict=True)
     return ours, status
