@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,8 @@
 namespace armq::cli::formats {
 
 Result<Graph> read_tosa(std::span<const std::byte> file);
+/// `edit` sees the graph before it is validated.
+Result<Graph> read_tosa(std::span<const std::byte> file, const std::function<void(Graph&)>& edit);
 Result<Graph> read_pt2(std::span<const std::byte> file, Index batch);
 Result<Graph> read_tflite(std::span<const std::byte> file, Index batch);
 Result<Graph> read_onnx(std::span<const std::byte> file, Index batch,

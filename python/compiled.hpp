@@ -23,10 +23,15 @@ class Compiled {
   /// `options.model` is what messages call it. ONNX's external data lies in `folder`.
   static Result<Compiled> make(std::span<const std::byte> file, const std::string& folder,
                                const cli::Options& options) {
+    Result<cli::Model> source = cli::read_model(file, options.batch, folder);
+    if (!source) return source.error().at(options.model);
+    return make(std::move(*source), options);
+  }
+
+  static Result<Compiled> make(cli::Model source, const cli::Options& options) {
     Quiet quiet(options);
     cli::Session& session = quiet.session;
     ARMQ_LET(isa, cli::find_machine_isa(options.isa));
-    ARMQ_LET(source, session.named(cli::read_model(file, options.batch, folder)));
     cli::Model lowered = source;
     ARMQ_TRY(session.lower(lowered));
     ARMQ_LET(plan, session.named(cli::plan_model(lowered.graph, isa, options.plan)));
@@ -38,7 +43,10 @@ class Compiled {
   const Plan& plan() const { return plan_; }
   cli::Rival as_rival() const { return {options_.model, lowered_}; }
 
-  Result<std::vector<Tensor>> run(std::vector<cli::Array> inputs, bool keep_state) const {
+  /// Calls `observe(step, arena)` after each step.
+  template <class Observer>
+  Result<std::vector<Tensor>> run(std::vector<cli::Array> inputs, bool keep_state,
+                                  const Observer& observe) const {
     ARMQ_LET(samples, named(cli::Samples::fit(std::move(inputs), source_.graph)));
     std::vector<Tensor> results;
     for (const Plan::Port& port : plan_.outputs()) {
@@ -48,11 +56,12 @@ class Compiled {
     Arena arena = plan_.arena();
     // Threads do not survive a fork, so none outlives the call.
     ThreadPool pool(options_.plan.threads);
+    const auto after = [&](std::size_t step) { observe(plan_.steps()[step], arena); };
     for (Index sample = 0; sample < samples.count(); ++sample) {
       if (sample != 0 && !keep_state) ARMQ_TRY(plan_.reset(arena));
       for (std::size_t i = 0; i < plan_.inputs().size(); ++i)
         std::ranges::copy(samples.bytes(i, sample), plan_.inputs()[i].bytes(arena).begin());
-      ARMQ_TRY(named(plan_.run(arena, &pool)));
+      ARMQ_TRY(named(plan_.run(arena, &pool, after)));
       for (std::size_t i = 0; i < results.size(); ++i) {
         const std::span<const std::byte> bytes = plan_.outputs()[i].bytes(arena);
         std::ranges::copy(bytes, results[i].bytes().begin() + sample * std::ssize(bytes));

@@ -11,6 +11,7 @@
 #include "armq/formats/file.hpp"
 #include "cli/text.hpp"
 #include "python/compiled.hpp"
+#include "python/stand_in.hpp"
 
 namespace armq::python {
 namespace {
@@ -29,6 +30,10 @@ nb::list texts(const Lines& lines) {
 
 /// Python's paths need not be UTF-8 either, so they come as bytes.
 std::string string_of(const nb::bytes& raw) { return {raw.c_str(), raw.size()}; }
+
+std::span<const std::byte> span_of(const nb::bytes& raw) {
+  return {static_cast<const std::byte*>(raw.data()), raw.size()};
+}
 
 nb::bytes bytes_of(const std::vector<std::byte>& raw) { return nb::bytes(raw.data(), raw.size()); }
 
@@ -98,6 +103,12 @@ nb::object array_of(Tensor tensor) {
       .cast();
 }
 
+nb::list list_of(std::vector<Tensor> tensors) {
+  nb::list arrays;
+  for (Tensor& tensor : tensors) arrays.append(array_of(std::move(tensor)));
+  return arrays;
+}
+
 nb::tuple end_of(const Plan::Port& port, const Quantization& codes) {
   nb::list shape;
   for (const Index extent : port.type.shape) shape.append(extent);
@@ -150,16 +161,24 @@ Compiled compile(const nb::bytes& file, const nb::bytes& name, const nb::bytes& 
   take("max_arena", options.plan.max_arena_bytes);
   take("max_trips", options.plan.max_loop_trips);
   take("max_work", options.plan.max_work);
-  const std::span bytes(static_cast<const std::byte*>(file.data()), file.size());
+  const std::span bytes = span_of(file);
   return released([&, place = string_of(folder)] { return Compiled::make(bytes, place, options); });
 }
 
 nb::list run(const Compiled& model, const nb::dict& inputs, bool keep_state) {
   std::vector<cli::Array> arrays = arrays_of(inputs);
-  nb::list outputs;
-  for (Tensor& result : released([&] { return model.run(std::move(arrays), keep_state); }))
-    outputs.append(array_of(std::move(result)));
-  return outputs;
+  const auto ignore = [](const Plan::Step&, Arena&) {};
+  return list_of(released([&] { return model.run(std::move(arrays), keep_state, ignore); }));
+}
+
+StandIn stand_in(const nb::bytes& file) {
+  return released([bytes = span_of(file)] { return StandIn::make(bytes); });
+}
+
+nb::tuple run_watched(const StandIn& graph, const nb::dict& inputs) {
+  std::vector<cli::Array> arrays = arrays_of(inputs);
+  StandIn::Outcome outcome = released([&] { return graph.run(std::move(arrays)); });
+  return nb::make_tuple(list_of(std::move(outcome.outputs)), text(outcome.fault.view()));
 }
 
 nb::tuple check(const Compiled& model, const std::string& target) {
@@ -212,7 +231,12 @@ void define(nb::module_& module) {
       .def("check", check)
       .def("lower", lower)
       .def("diff", diff, arg("inputs"), arg("against").none(), arg("tolerance").none());
-  module.def("compile", compile).def("diff_arrays", diff_arrays).def("read", read);
+  nb::class_<StandIn>(module, "StandIn")
+      .def("model", &StandIn::model, nb::rv_policy::reference_internal)
+      .def("is_proved", &StandIn::is_proved)
+      .def("run", run_watched);
+  module.def("compile", compile).def("stand_in", stand_in);
+  module.def("diff_arrays", diff_arrays).def("read", read);
 }
 
 }  // namespace

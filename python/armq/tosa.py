@@ -2,16 +2,18 @@
 
 import enum
 import functools
+import logging
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from armq._arrays import Array
+from armq import _core
+from armq._arrays import Array, numbered
 from armq._errors import InvalidError, UnsupportedError
-from armq._model import End, Model, load
+from armq._model import End, ends
 
-__all__ = ["GraphStatus", "run"]
+__all__ = ["GraphStatus", "ThreadingPolicy", "run"]
 
 # These change what the reference model prints, or how it schedules its work, but not its results.
 _IGNORED = {
@@ -27,18 +29,18 @@ _IGNORED = {
 _REFUSED = {"bounds_mode", "dump_intermediates", "precise_mode"}
 
 
-class GraphStatus(enum.Enum):
+class GraphStatus(enum.IntEnum):
     TOSA_VALID = 0
     TOSA_UNPREDICTABLE = 1
     TOSA_ERROR = 2
 
 
-@functools.lru_cache(maxsize=2)  # A test runs one graph on several inputs.
-def _model(file: bytes) -> Model:
-    model = load(file, max_arena=2**36, max_work=2**40)
-    if model.format != "tosa":
-        raise InvalidError(f"the graph is a .{model.format} model; give armq.load(model).lower()")
-    return model
+class ThreadingPolicy(enum.IntEnum):
+    AUTOMATIC = 0
+    INHERIT = 1
+
+
+_graph = functools.lru_cache(maxsize=2)(_core.stand_in)  # A test runs one graph on several inputs.
 
 
 def _fitted(given: ArrayLike, end: End) -> Array:
@@ -56,7 +58,10 @@ def _fitted(given: ArrayLike, end: End) -> Array:
 def run(
     tosa_binary: bytes, inputs: Sequence[ArrayLike], *, tosa_level: str = "NONE", **options: object
 ) -> tuple[list[Array], GraphStatus]:
-    """Runs a serialized TOSA graph. An invalid graph or input raises a `ValueError`."""
+    """Runs a serialized TOSA graph. An invalid graph or input raises a `ValueError`.
+
+    The reason for `TOSA_UNPREDICTABLE` is logged as a warning.
+    """
     for name, value in options.items():
         if name not in _IGNORED | _REFUSED:
             raise TypeError(f"run() got an unexpected keyword argument {name!r}")
@@ -64,9 +69,15 @@ def run(
             raise UnsupportedError(f"armq has no {name}; use Arm's reference model for that")
     if tosa_level not in ("NONE", "EIGHTK"):
         raise InvalidError(f"tosa_level must be NONE or EIGHTK, not {tosa_level!r}")
-    model = _model(bytes(tosa_binary))
-    if len(inputs) != len(model.inputs):
-        raise InvalidError(f"the graph's inputs number {len(model.inputs)}, not {len(inputs)}")
-    outputs = model.run(*map(_fitted, inputs, model.inputs))
-    is_beyond_level = tosa_level == "EIGHTK" and not model.check("tosa")
-    return outputs, GraphStatus.TOSA_UNPREDICTABLE if is_beyond_level else GraphStatus.TOSA_VALID
+    graph = _graph(bytes(tosa_binary))
+    wanted = ends(graph.model().inputs())
+    if len(inputs) != len(wanted):
+        raise InvalidError(f"the graph's inputs number {len(wanted)}, not {len(inputs)}")
+    outputs, fault = graph.run(numbered(map(_fitted, inputs, wanted)))
+    if not fault and tosa_level == "EIGHTK":
+        refusals, _ = graph.model().check("tosa")
+        fault = ". ".join(refusals)
+    if not fault:
+        return outputs, GraphStatus.TOSA_VALID
+    logging.getLogger(__name__).warning("The result is unpredictable: %s", fault)
+    return outputs, GraphStatus.TOSA_UNPREDICTABLE

@@ -341,16 +341,22 @@ inline Result<Graph> read_graph(std::span<const std::byte> bytes, FlatFile& flat
   return std::move(source.graph);
 }
 
+/// The graph as the file has it, which may break TOSA's rules.
+inline Result<Graph> read_unvalidated(std::span<const std::byte> bytes) {
+  if (bytes.size() < 8 || !flatbuffers::BufferHasIdentifier(bytes.data(), "TOSA"))
+    return Error(Errc::invalid, "this is not a TOSA file");
+  FlatFile flat(bytes);
+  Result<Graph> graph = read_graph(bytes, flat);
+  ARMQ_TRY(flat.status());
+  return graph;
+}
+
 }  // namespace detail::tosa
 
 /// A TOSA 1.0 file, or a 1.1 file that keeps to 1.0's operators, as a valid graph of the same
 /// operators. The graph does not refer to `bytes`.
 inline Result<Graph> read_tosa(std::span<const std::byte> bytes) {
-  if (bytes.size() < 8 || !flatbuffers::BufferHasIdentifier(bytes.data(), "TOSA"))
-    return Error(Errc::invalid, "this is not a TOSA file");
-  detail::FlatFile flat(bytes);
-  Result<Graph> graph = detail::tosa::read_graph(bytes, flat);
-  ARMQ_TRY(flat.status());
+  Result<Graph> graph = detail::tosa::read_unvalidated(bytes);
   ARMQ_TRY(graph);
   ARMQ_TRY(detail::validate_tosa(*graph));
   return graph;
