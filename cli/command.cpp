@@ -157,8 +157,9 @@ class CommandLine {
     app.footer("`armq diff EXPECTED.npy ACTUAL.npy` compares two arrays.");
     app.add_option("INPUT", options_.inputs, "A .npy file for each input, in the model's order")
         ->type_name("");
-    app.add_option("--against", options_.against,
-                   "Another model of the network, or a folder of tensors from a device")
+    app.add_option(
+           "--against", options_.against,
+           "Another model of the network, or tensors from a device: a folder or a .npy file")
         ->type_name("PATH");
     app.add_option_function<double>(
            "--tolerance", [this](double steps) { options_.tolerance = steps; },

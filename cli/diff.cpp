@@ -25,6 +25,40 @@ std::string natural_key(const std::string& name) {
   return key;
 }
 
+/// In lower case.
+std::string extension_of(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  for (char& c : extension)
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  return extension;
+}
+
+/// Not a folder, and not one of the hidden files that copying from a Mac leaves.
+bool is_tensor_file(const std::filesystem::directory_entry& entry) {
+  const std::string kind = extension_of(entry.path());
+  std::error_code ignored;
+  return (kind == ".npy" || kind == ".bin" || kind == ".raw") && !entry.is_directory(ignored) &&
+         !entry.path().filename().string().starts_with("._");
+}
+
+/// A tensor without elements is kept, so that the report lists it.
+Status add_file(const std::filesystem::path& path, Rival& dump) {
+  ARMQ_LET(file, read_file(path));
+  const std::string name = path.filename().string();
+  const Result<detail::npy::Header> header = detail::npy::header_of(file);
+  if (extension_of(path) != ".npy") {
+    dump.raw.push_back({name, Tensor(DType::uint8, {std::ssize(file)})});
+    std::ranges::copy(file, dump.raw.back().tensor.bytes().begin());
+  } else if (header && std::ranges::count(header->shape, 0) != 0) {
+    dump.arrays.push_back({name, {}});
+  } else {
+    Result<Tensor> tensor = read_npy(file);
+    if (!tensor) return tensor.error().at(path.string());
+    dump.arrays.push_back({name, std::move(*tensor)});
+  }
+  return {};
+}
+
 Result<Report> diff_files(const Options& options) {
   if (options.inputs.size() != 1 || !options.against.empty())
     return Error(Errc::invalid, options.model, ": is an array, so give one more array and no ",
@@ -39,7 +73,9 @@ Result<Report> diff_files(const Options& options) {
 
 Result<Rival> read_rival(const Options& options, const Console& console, const Graph& ours) {
   std::error_code ignored;
-  if (std::filesystem::is_directory(options.against, ignored)) return read_dump(options.against);
+  if (std::filesystem::is_directory(options.against, ignored) ||
+      extension_of(options.against) == ".npy")
+    return read_dump(options.against);
   Options theirs;
   theirs.model = options.against;
   if (!ours.inputs().empty() && ours.rank(ours.inputs()[0]) != 0)
@@ -76,32 +112,25 @@ Result<bool> holds_an_array(const std::string& path) {
 
 }  // namespace
 
-Result<Rival> read_dump(const std::filesystem::path& folder) {
+Result<Rival> read_dump(const std::filesystem::path& place) {
   namespace fs = std::filesystem;
   std::vector<std::pair<std::string, fs::path>> files;
   std::error_code why;
-  for (fs::directory_iterator entry(folder, why); !why && entry != fs::end(entry);
-       entry.increment(why))
-    if (const fs::path kind = entry->path().extension();
-        kind == ".npy" || kind == ".bin" || kind == ".raw")
-      files.emplace_back(natural_key(entry->path().filename().string()), entry->path());
-  if (why) return detail::io_error(folder, "list", why);
+  if (extension_of(place) == ".npy" && !fs::is_directory(place, why)) {
+    files.emplace_back("", place);
+  } else {
+    for (fs::directory_iterator entry(place, why); !why && entry != fs::end(entry);
+         entry.increment(why))
+      if (is_tensor_file(*entry))
+        files.emplace_back(natural_key(entry->path().filename().string()), entry->path());
+    if (why) return detail::io_error(place, "list", why);
+  }
   if (files.empty())
-    return Error(Errc::invalid, folder.string(), ": holds no .npy, .bin or .raw file");
+    return Error(Errc::invalid, place.string(), ": holds no .npy, .bin or .raw file");
   std::ranges::sort(files);
 
-  Rival dump{folder.string()};
-  for (const auto& [key, path] : files) {
-    if (path.extension() == ".npy") {
-      ARMQ_LET(arrays, read_arrays({path.string()}));
-      dump.arrays.push_back({path.filename().string(), std::move(arrays[0].tensor)});
-      continue;
-    }
-    ARMQ_LET(file, read_file(path));
-    if (file.empty()) return Error(Errc::invalid, path.string(), ": is empty");
-    dump.raw.push_back({path.filename().string(), Tensor(DType::uint8, {std::ssize(file)})});
-    std::ranges::copy(file, dump.raw.back().tensor.bytes().begin());
-  }
+  Rival dump{place.string()};
+  for (const auto& [key, path] : files) ARMQ_TRY(add_file(path, dump));
   return dump;
 }
 

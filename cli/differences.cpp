@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "armq/analysis/dump.hpp"
 #include "armq/analysis/judge.hpp"
 #include "cli/planning.hpp"
 #include "cli/text.hpp"
@@ -21,18 +22,6 @@ template <class Outcome>
 Outcome about(const std::string& name, Outcome outcome) {
   if (outcome) return outcome;
   return outcome.error().at(name);
-}
-
-Result<std::vector<Tensor>> run_once(const Plan& plan, const detail::Operands& inputs) {
-  Arena arena = plan.arena();
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    std::ranges::copy(inputs[i]->bytes(), plan.inputs()[i].bytes(arena).begin());
-  ARMQ_TRY(plan.run(arena));
-  std::vector<Tensor> outputs;
-  for (const Plan::Port& port : plan.outputs())
-    std::ranges::copy(port.bytes(arena),
-                      outputs.emplace_back(port.type.dtype, port.type.shape).bytes().begin());
-  return outputs;
 }
 
 /// Runs a lowered graph, and keeps every tensor that could be the result of one of the layers.
@@ -67,9 +56,7 @@ class Tracer {
   }
 
   Result<Trace> run(const std::vector<Tensor>& inputs) const {
-    detail::Operands operands;
-    for (const Tensor& input : inputs) operands.push_back(&input);
-    ARMQ_LET(tensors, run_once(plan_, operands));
+    ARMQ_LET(tensors, run_once(plan_, inputs));
     Trace trace{.tensors = blanks_, .keeps_axes = true};
     for (std::size_t i = 0; i < tensors.size(); ++i)
       trace.tensors[i].tensor = std::move(tensors[i]);
@@ -97,10 +84,9 @@ class NodeRunner {
       ARMQ_LET(made, plan_for(node));
       plan = plans_.emplace(node, std::move(made)).first;
     }
-    detail::Operands inputs;
-    Index position = 0;
-    for (const Tensor* operand : operands)
-      if (!graph_.is_constant(graph_.input(node, position++))) inputs.push_back(operand);
+    std::vector<Tensor> inputs;
+    for (Index i = 0; const Tensor* operand : operands)
+      if (!graph_.is_constant(graph_.input(node, i++))) inputs.push_back(*operand);
     ARMQ_LET(outputs, run_once(plan->second, inputs));
     return std::move(outputs[0]);
   }
@@ -201,21 +187,33 @@ Result<Tensor> input_for(const Type& theirs, const Tensor& given, const Graph& g
   return converted;
 }
 
-Trace trace_of_dump(const Rival& dump, const std::vector<Layer>& layers) {
+Trace trace_of_dump(const Rival& dump, const analysis::DumpReader& reader) {
   Trace trace{.tensors = {}, .is_dump = true};
-  for (const auto& [name, tensor] : dump.arrays) trace.tensors.push_back({name, tensor});
-  for (const auto& [name, bytes] : dump.raw) {
-    std::map<DType, Index> sizes{{DType::int8, bytes.size()}};
-    for (const Layer& layer : layers)
-      if (element_count(layer.type.shape) * size_of(layer.type.dtype) == bytes.size())
-        for (const DType dtype : {layer.type.dtype, detail::rules::signed_twin(layer.type.dtype)})
-          sizes[dtype] = element_count(layer.type.shape);
-    for (const auto& [dtype, size] : sizes) {
-      trace.tensors.push_back({name, Tensor(dtype, {size})});
-      std::ranges::copy(bytes.bytes(), trace.tensors.back().tensor.bytes().begin());
-    }
+  std::map<Index, Index> narrowest;  // By size. Beside codes, wider integers are not codes.
+  for (const Array& array : dump.arrays) {
+    if (!detail::is_integer(array.tensor.dtype())) continue;
+    Index& width = narrowest.try_emplace(array.tensor.size(), 4).first->second;
+    width = std::min(width, size_of(array.tensor.dtype()));
   }
+  for (const Array& array : dump.arrays) {
+    const auto others = narrowest.find(array.tensor.size());
+    const Index width = std::min<Index>(size_of(array.tensor.dtype()), 4);
+    const bool has_narrower = others != narrowest.end() && others->second < width;
+    trace.tensors.push_back(
+        {array.source, has_narrower ? array.tensor : reader.narrowed(array.tensor)});
+  }
+  for (const Array& file : dump.raw)
+    for (Tensor& tensor : reader.readings_of(file.tensor))
+      trace.tensors.push_back({file.source, std::move(tensor)});
   return trace;
+}
+
+/// How well the tensors of a run fit their layers, in decibels over all of them.
+double fit_of(const analysis::Findings& found) {
+  double sum = 0;
+  for (const LayerFinding& layer : found.layers)
+    if (layer.is_seen) sum += std::clamp(layer.own.sqnr_db, 0.0, 60.0);
+  return sum;
 }
 
 class LayerDiff {
@@ -249,15 +247,37 @@ class LayerDiff {
     // The run comes first, since it has the limits that the user can raise.
     ARMQ_LET(ours, about(job_.name, ours_->run(inputs)));
     ARMQ_TRY(about(job_.name, judge.evaluate()));
-    if (job_.rival == nullptr) return about(job_.name, judge.judge(ours));
+    if (job_.rival == nullptr) return about(job_.name, judge.judge(std::move(ours)));
     if (!subject.is_tosa) ARMQ_TRY(about(job_.name, judge.adopt(ours)));
+    if (!theirs_) return about(job_.rival->name, judge_dump(judge));
     ARMQ_LET(theirs, about(job_.rival->name, rival_trace(inputs)));
-    return about(job_.rival->name, judge.judge(theirs));
+    return about(job_.rival->name, judge.judge(std::move(theirs)));
   }
 
  private:
+  /// By the model's own convention, unless another one fits clearly better.
+  Result<analysis::Findings> judge_dump(const analysis::Judge& judge) const {
+    constexpr analysis::Convention conventions[] = {
+        {false, false}, {true, false}, {false, true}, {true, true}};
+    constexpr double clearly_db = 10;
+    std::vector<std::vector<DType>> tried;
+    std::optional<analysis::Findings> best;
+    for (const analysis::Convention& convention : conventions) {
+      Trace trace = trace_of_dump(*job_.rival, {layers_, convention});
+      std::vector<DType> types;
+      types.reserve(trace.tensors.size());
+      for (const Observed& seen : trace.tensors) types.push_back(seen.tensor.dtype());
+      if (std::ranges::count(tried, types) != 0) continue;
+      tried.push_back(std::move(types));
+      Result<analysis::Findings> found = judge.judge(std::move(trace));
+      if (!best) ARMQ_TRY(found);  // On misread numbers, a loop need not end.
+      if (!best || (found && fit_of(*found) > fit_of(*best) + clearly_db)) best = std::move(*found);
+      if (!best->first_parting && best->strays.empty()) break;
+    }
+    return *std::move(best);
+  }
+
   Result<Trace> rival_trace(const std::vector<Tensor>& inputs) const {
-    if (!theirs_) return trace_of_dump(*job_.rival, layers_);
     const Graph& rival = *job_.rival->lowered;
     const Values wanted = rival.inputs(), given = graph_.inputs();
     if (wanted.size() != given.size())
@@ -300,6 +320,7 @@ Result<Report> diff_arrays(const Array& expected, const Array& actual,
   Report report;
   report.expected = expected.source;
   report.actual = actual.source;
+  report.had_doubles = expected.had_doubles || actual.had_doubles;
   std::vector<Shape> orders = analysis::orders_that_give(shape, given);
   if (analysis::squeezed(shape) == analysis::squeezed(given) ||
       (orders.empty() && expected.tensor.size() == actual.tensor.size()))
@@ -307,11 +328,18 @@ Result<Report> diff_arrays(const Array& expected, const Array& actual,
   if (orders.empty())
     return Error(Errc::invalid, expected.source, " has the shape ", shape, " and ", actual.source,
                  " the shape ", given, ", with another number of elements");
+  // Whichever side is flat, the other one tells where the errors are.
+  Tensor wanted = expected.tensor;
+  if (shape.size() == 1 && analysis::squeezed(given).size() > 1) wanted.reshape(given);
+  // One NaN takes the SQNR of every order to minus infinity.
+  const auto merit = [](const Comparison& found) {
+    return std::pair(found.sqnr_db, -found.beyond_tolerance);
+  };
   for (const Shape& order : orders) {
     Tensor turned = analysis::transposed(actual.tensor, order);
-    turned.reshape(shape);
-    ARMQ_LET(found, compare(expected.tensor, turned, options));
-    if (report.arrays && found.sqnr_db <= report.arrays->sqnr_db) continue;
+    turned.reshape(wanted.shape());
+    ARMQ_LET(found, compare(wanted, turned, options));
+    if (report.arrays && merit(found) <= merit(*report.arrays)) continue;
     report.arrays = std::move(found);
     if (!std::is_sorted(order.begin(), order.end())) report.order = order;
     if (report.arrays->differing == 0) break;

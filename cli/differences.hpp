@@ -26,8 +26,8 @@ struct Rival {
   std::vector<Array> raw{};  ///< Bytes of no known type or shape, as uint8.
 };
 
-/// The `.npy`, `.bin` and `.raw` files of a folder.
-Result<Rival> read_dump(const std::filesystem::path& folder);
+/// The `.npy`, `.bin` and `.raw` files of a folder, or one `.npy` file.
+Result<Rival> read_dump(const std::filesystem::path& place);
 
 struct DiffJob {
   std::string name;

@@ -121,7 +121,8 @@ Result<std::vector<Array>> read_arrays(const std::vector<std::string>& paths) {
     ARMQ_LET(file, read_file(path));
     Result<Tensor> tensor = read_npy(file);
     if (!tensor) return tensor.error().at(path);
-    arrays.push_back({path, std::move(*tensor)});
+    arrays.push_back(
+        {path, std::move(*tensor), detail::npy::header_of(file)->element.code == "f8"});
   }
   return arrays;
 }

@@ -17,6 +17,7 @@ namespace armq::cli {
 struct Array {
   std::string source;  ///< For messages: its file, say.
   Tensor tensor;
+  bool had_doubles = false;  ///< They were rounded to float32.
 };
 
 /// An error starts with the path.

@@ -47,6 +47,18 @@ Result<Plan> plan_model(Graph graph, Isa isa, const PlanOptions& options) {
   return make_plan(std::move(graph), isa, options);
 }
 
+Result<std::vector<Tensor>> run_once(const Plan& plan, std::span<const Tensor> inputs) {
+  Arena arena = plan.arena();
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    std::ranges::copy(inputs[i].bytes(), plan.inputs()[i].bytes(arena).begin());
+  ARMQ_TRY(plan.run(arena));
+  std::vector<Tensor> outputs;
+  for (const Plan::Port& port : plan.outputs())
+    std::ranges::copy(port.bytes(arena),
+                      outputs.emplace_back(port.type.dtype, port.type.shape).bytes().begin());
+  return outputs;
+}
+
 Result<detail::runtime::Program> outline_plan(Graph& graph, Isa isa, const PlanOptions& options) {
   return detail::runtime::make_program(graph, isa, options);
 }

@@ -3,6 +3,7 @@
 // The planner, compiled once.
 
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,9 @@ Result<Isa> find_isa(std::string_view name);
 Result<Isa> find_machine_isa(std::string_view name);
 
 Result<Plan> plan_model(Graph graph, Isa isa, const PlanOptions& options);
+
+/// In an arena of its own. Each input has the bytes of its port.
+Result<std::vector<Tensor>> run_once(const Plan& plan, std::span<const Tensor> inputs);
 
 /// All of a plan but its constants, so also for other processors. It edits the graph.
 Result<detail::runtime::Program> outline_plan(Graph& graph, Isa isa, const PlanOptions& options);

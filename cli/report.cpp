@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iomanip>
 #include <sstream>
 #include <string_view>
 
@@ -20,10 +21,24 @@ std::string decibels(const Comparison& comparison) {
   return comparison.differing == 0 ? "exact" : fixed(comparison.sqnr_db, 1) + " dB";
 }
 
+/// "1.5 for 2", with as many digits as tell them apart.
+std::string pair_of(double actual, double expected) {
+  if (words(actual) != words(expected)) return words(actual, " for ", expected);
+  for (int digits = 7;; ++digits) {
+    std::ostringstream first, second;
+    first << std::setprecision(digits) << actual;
+    second << std::setprecision(digits) << expected;
+    if (first.str() != second.str() || digits == 17)
+      return words(first.str(), " for ", second.str());
+  }
+}
+
 /// "3, 5-7 (4 of 16)".
 std::string places_of(const std::vector<Index>& counts) {
   constexpr Index most_runs = 8;
   const auto hit = std::ranges::count_if(counts, [](Index count) { return count != 0; });
+  if (std::ranges::count(counts, counts[0]) == hit && hit == std::ssize(counts))
+    return words("all ", hit, " alike");
   if (hit == std::ssize(counts))
     return words("all ", hit, ", most in ", std::ranges::max_element(counts) - counts.begin());
   std::string list;
@@ -155,7 +170,7 @@ std::vector<Fact> facts_of(const Comparison& found) {
   facts.push_back(
       {"Largest error", words(amount_of(found.largest_error, found),
                               has_both ? words(" (", found.largest_error, ')') : "", " at ",
-                              found.largest_at, ": ", found.actual, " for ", found.expected)});
+                              found.largest_at, ": ", pair_of(found.actual, found.expected))});
   facts.push_back({"SQNR", decibels(found)});
   for (const Comparison::Axis& axis : found.axes)
     if (axis.counts.size() > 1) facts.push_back({"By " + axis.name, places_of(axis.counts)});
@@ -170,15 +185,17 @@ std::string title_of(const Report& report) {
 std::string verdict_of(const Report& report) {
   if (const std::optional<Comparison>& found = report.arrays) {
     if (report.order && found->beyond_tolerance == 0) return "The arrays differ only in layout.";
-    if (found->differing == 0) return "The arrays are equal.";
+    if (found->differing == 0)
+      return words("The arrays are equal", report.had_doubles ? " as float32." : ".");
     return words(found->beyond_tolerance == 0 ? "The arrays agree within the tolerance"
                                               : "The arrays differ",
                  "; the largest error is ", amount_of(found->largest_error, *found), '.');
   }
   if (!report.first_parting) return "No layer parts.";
   const LayerFinding& layer = report.layers[*report.first_parting];
+  const double error = layer.own.largest_error;
   return words("The first layer that parts is ", layer.name, " (", layer.operators, "), by ",
-               amount_of(layer.own.largest_error, layer.own),
+               std::isinf(error) ? "a NaN or an infinity" : amount_of(error, layer.own),
                layer.unseen_since.empty()
                    ? "."
                    : words("; or an unseen one before it, from ", layer.unseen_since, " on."));

@@ -18,6 +18,7 @@ struct Report : detail::analysis::Findings {
   std::optional<Comparison> arrays;
   std::optional<Shape> order;  ///< Of the axes of the actual array, if they had to be turned.
   bool names_tensors = false;  ///< The run has names of its own.
+  bool had_doubles = false;    ///< An array was rounded to float32.
   Index sample = 0, samples = 1;
 
   bool parts() const { return arrays ? order || arrays->beyond_tolerance != 0 : !!first_parting; }

@@ -23,8 +23,9 @@ h1, h2, p, td { overflow-wrap: anywhere }
 .verdict.bad { border-color: var(--bad) }
 table { border-collapse: collapse; font-size: .9em; font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .6rem; text-align: left; border-bottom: 1px solid var(--line) }
-th, .number { white-space: nowrap } .number { text-align: right }
+th, .number, .wide td:nth-child(4) { white-space: nowrap } .number { text-align: right }
 tr.bad { color: var(--bad); font-weight: 600 }
+.wide td:nth-child(2) { min-width: 9em }
 .wide { overflow-x: auto } .wide table { width: 100%; min-width: 50rem }
 .detail { display: flex; flex-wrap: wrap; gap: 1rem 2rem; align-items: flex-start }
 .detail table { flex: 1 1 24rem } figure { margin: 0 } .detail figure { width: 20rem }

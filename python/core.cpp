@@ -208,8 +208,9 @@ nb::tuple diff(const Compiled& model, const nb::dict& inputs, const nb::object& 
 }
 
 nb::tuple diff_arrays(const nb::dict& both, double scale, std::int32_t zero_point,
-                      const std::string& layout, double tolerance) {
-  const std::vector<cli::Array> arrays = arrays_of(both);
+                      const std::string& layout, double tolerance, bool had_doubles) {
+  std::vector<cli::Array> arrays = arrays_of(both);
+  arrays.at(0).had_doubles = had_doubles;
   return forms_of(released([&] {
     return cli::diff_arrays(arrays.at(0), arrays.at(1), {{scale, zero_point}, layout, tolerance});
   }));

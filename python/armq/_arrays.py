@@ -26,6 +26,11 @@ def dense(name: str, given: ArrayLike) -> Array:
     return np.asarray(array, dtype, order="C")
 
 
+def spelled(name: object) -> str:
+    """As text that UTF-8 can hold, which the name of a file need not be."""
+    return str(name).encode(errors="backslashreplace").decode()
+
+
 def by_name(arrays: Iterable[tuple[str, ArrayLike]]) -> dict[str, Array]:
     return {name: dense(name, array) for name, array in arrays}
 

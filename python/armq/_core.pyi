@@ -29,6 +29,12 @@ class StandIn:
 def stand_in(file: bytes, /) -> StandIn: ...
 def compile(file: bytes, name: bytes, folder: bytes, settings: dict[str, Any], /) -> Compiled: ...
 def diff_arrays(
-    both: _Arrays, scale: float, zero_point: int, layout: str, tolerance: float, /
+    both: _Arrays,
+    scale: float,
+    zero_point: int,
+    layout: str,
+    tolerance: float,
+    doubles: bool,
+    /,
 ) -> _Forms: ...
 def read(path: bytes, /) -> bytes: ...

@@ -1,7 +1,7 @@
 import operator
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, final
@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armq import _core
-from armq._arrays import Array, by_name, numbered
+from armq._arrays import Array, by_name, numbered, spelled
 from armq._errors import InvalidError, ModelWarning, UnsupportedError
 from armq._report import Report
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
+Dump = Mapping[str, ArrayLike] | Sequence[ArrayLike] | Array
 
 PICKLE_FORMAT = 1
 BOUNDS = {
@@ -53,13 +54,28 @@ def ends(fields: Iterable[tuple[Any, ...]]) -> tuple[End, ...]:
     return tuple(End(name, shape, np.dtype(dtype), *codes) for name, shape, dtype, *codes in fields)
 
 
+def tensors_of(dump: Dump) -> dict[str, Array]:
+    """Without the empty ones, which are no layer's."""
+    if not isinstance(dump, Mapping):
+        arrays = dump if isinstance(dump, Sequence) else [dump]
+        dump = {f"tensor {i}": array for i, array in enumerate(arrays)}
+    given = ((spelled(name), np.asarray(array)) for name, array in dump.items())
+    return by_name((name, array) for name, array in given if array.size)
+
+
+def path_bytes(path: str | os.PathLike[str]) -> bytes:
+    if b"\0" in os.fsencode(path):
+        raise InvalidError(f"{os.fspath(path)!r}: a path cannot hold a null character")
+    return os.fsencode(path)
+
+
 @final
 class Model:
     """A model that is ready to run; `load` makes one. Threads may share it, and it pickles."""
 
     def __init__(self, file: bytes, name: str, folder: str, settings: dict[str, Any]) -> None:
         self._recipe = {"file": file, "name": name, "folder": folder, "settings": settings}
-        self._name = name
+        self._name, self._settings = name, settings
         self._compiled = _core.compile(file, os.fsencode(name), os.fsencode(folder), settings)
         self.format: str = self._compiled.format()
         self.isa: str = self._compiled.isa()
@@ -72,23 +88,24 @@ class Model:
 
     def lower(self, target: str = "tosa") -> bytes:
         """The model as a TOSA 1.0 file, without its first quantize and its last dequantize."""
-        file, remarks = self._compiled.lower(target)
+        file, remarks = self._compiled.lower(spelled(target))
         self._warn(remarks)
         return file
 
     def check(self, target: str = "tosa") -> Verdict:
         """Names each layer that a target refuses."""
-        refusals, remarks = self._compiled.check(target)
+        refusals, remarks = self._compiled.check(spelled(target))
         return Verdict(tuple(refusals), tuple(remarks))
 
     def diff(
         self,
         *inputs: ArrayLike,
-        against: "Model | Source | Mapping[str, ArrayLike] | None" = None,
+        against: "Model | Source | Dump | None" = None,
         tolerance: float | None = None,
     ) -> Report:
         """Compares layer by layer: with the float evaluation, or with another model of the
-        network, or with a device's tensors in a folder or a dictionary."""
+        network, or with a device's tensors in files or in arrays."""
+        tolerance = None if tolerance is None else float(tolerance)
         return Report(*self._compiled.diff(numbered(inputs), self._rival(against), tolerance))
 
     def _rival(self, against: Any) -> _core.Compiled | dict[str, Array] | bytes | None:
@@ -96,12 +113,14 @@ class Model:
             return None
         if isinstance(against, Model):
             return against._compiled
-        if isinstance(against, Mapping):
-            return by_name((str(name), array) for name, array in against.items())
-        if isinstance(against, str | os.PathLike) and Path(against).is_dir():
-            return os.fsencode(against)
+        if isinstance(against, str | os.PathLike):
+            if Path(against).is_dir() or Path(against).suffix.lower() == ".npy":
+                return path_bytes(against)
+        elif not isinstance(against, bytes | bytearray | memoryview):
+            return tensors_of(against)
         first = self.inputs[0].shape if self.inputs else ()
-        return load(against, batch=first[0] if first else 1)._compiled
+        limits = {key: self._settings[key] for key in ("max_arena", "max_trips", "max_work")}
+        return load(against, batch=first[0] if first else 1, **limits)._compiled
 
     def _warn(self, remarks: Iterable[str]) -> None:
         for remark in remarks:
@@ -149,11 +168,8 @@ def load(
     if isinstance(source, bytes | bytearray | memoryview):
         model = Model(bytes(source), "the model", "", settings)
     else:
-        path = os.fspath(source)
-        if "\0" in path:
-            raise InvalidError(f"{path!r}: a path cannot hold a null character")
-        model = Model(
-            _core.read(os.fsencode(path)), path, str(Path(path).absolute().parent), settings
-        )
+        path = os.fsdecode(source)
+        file = _core.read(path_bytes(path))
+        model = Model(file, path, str(Path(path).absolute().parent), settings)
     model._warn(model._compiled.warnings())
     return model

@@ -1,10 +1,12 @@
 import json
+import operator
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from armq import _core
-from armq._arrays import by_name
+from armq._arrays import by_name, spelled
 from armq._errors import InvalidError
 
 
@@ -38,7 +40,14 @@ def diff(
     tolerance: float = 0,
 ) -> Report:
     """Compares two arrays, as `armq diff EXPECTED.npy ACTUAL.npy` does."""
-    if zero_point and not scale:
+    zero_point = operator.index(zero_point)
+    if not -(2**31) <= zero_point < 2**31:
+        raise InvalidError(f"zero_point must be within int32, not {zero_point}")
+    if zero_point and scale is None:
         raise InvalidError("zero_point needs scale")
-    both = by_name([("expected", expected), ("actual", actual)])
-    return Report(*_core.diff_arrays(both, scale or 0, zero_point, layout or "", tolerance))
+    if scale is not None and not float(scale) > 0:
+        raise InvalidError(f"scale must be positive, not {scale}")
+    both = {"expected": np.asarray(expected), "actual": np.asarray(actual)}
+    had_doubles = any(array.dtype.kind == "f" and array.itemsize > 4 for array in both.values())
+    options = float(scale or 0), zero_point, spelled(layout or ""), float(tolerance), had_doubles
+    return Report(*_core.diff_arrays(by_name(both.items()), *options))

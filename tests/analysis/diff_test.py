@@ -208,6 +208,76 @@ def test_one_spoilt_file_is_found(hunt, spoil, at):
     assert hunt.diff(hunt.dump(tensors))["first_parting"] == at
 
 
+def unsigned(codes):
+    return (codes.astype(int) + 128).astype(np.uint8)
+
+
+STORAGE = {
+    "raw unsigned": (".bin", unsigned),
+    "raw reals": (".raw", lambda codes: (codes * np.float32(18 / 255)).astype("<f4")),
+    "int64": (".npy", lambda codes: codes.astype(np.int64)),
+    "unsigned in int16": (".npy", lambda codes: unsigned(codes).astype(np.int16)),
+    "float64": (".npy", lambda codes: codes.astype(np.float64)),
+}
+
+
+@pytest.mark.parametrize("storage", STORAGE)
+@pytest.mark.parametrize("at", [None, "left"])
+def test_codes_are_known_in_any_type(hunt, storage, at):
+    suffix, store = STORAGE[storage]
+    tensors = hunt.run_on_device(fault="relu", at=at) if at else hunt.run_on_armq()
+    dump = hunt.dump({name: store(codes) for name, codes in tensors.items()}, suffix)
+    report = hunt.diff(dump, status=1 if at else 0)
+    assert (parting(report), report["strays"]) == ([at] if at else [], [])
+    assert all(layers_of(report)[name]["own"] for name in LAYERS)
+
+
+def test_a_dump_may_hold_other_things(hunt):
+    dump = hunt.dump(hunt.run_on_armq())
+    (dump / "t0.npy").rename(dump / "T0.NPY")
+    (dump / "._t1.npy").write_bytes(b"\0\5\x16\7")
+    (dump / "old.bin").mkdir()
+    (dump / "nothing.raw").touch()
+    np.save(dump / "roi.npy", np.zeros((0, 4)))
+    report = hunt.diff(dump, status=0)
+    assert sorted(report["strays"]) == ["nothing.raw", "roi.npy"]
+    assert all(layers_of(report)[name]["own"] for name in LAYERS)
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".bin"])
+def test_sums_beside_codes_are_not_taken_for_codes(hunt, suffix):
+    tensors = hunt.run_on_armq()
+    sums = -np.random.default_rng(0).integers(1, 100, tensors["right"].shape, np.int32)
+    assert hunt.diff(hunt.dump(tensors | {"right": sums}, suffix), status=0)["strays"]
+
+
+def test_a_raw_file_is_of_one_type(hunt):
+    """Booleans take as many bytes as the codes of the layers before them."""
+    net, stored = network()
+    is_positive = net.raw("Greater", stored["head"], net.constant(0.0), dtype="bool")
+    onnx.save(net.model([is_positive]), hunt.model)
+    call("run", hunt.model, hunt.input, "-o", hunt.folder / "out")
+    answers = np.load(hunt.folder / "out" / "output_0.npy")
+    report = hunt.diff(hunt.dump({"head": answers, "pool": answers}, ".bin"), status=0)
+    assert [layer["dtype"] for layer in report["layers"] if layer["own"]] == ["bool"]
+
+
+def test_an_output_that_two_layers_share_is_found(hunt):
+    """armq's run must drift from the float evaluation, so that the match is not exact."""
+    net, stored = network("int16")
+    curve = net.op("Tanh", stored["head"], out=(-1, 1))
+    onnx.save(net.model([net.op("Transpose", curve, perm=[0, 2, 3, 1])]), hunt.model)
+    assert hunt.diff(status=0)["layers"][-1]["accumulated"]["differing"] > 0
+    call("run", hunt.model, hunt.input, "-o", hunt.folder / "out")
+    assert hunt.diff(hunt.folder / "out", status=0)["layers"][-1]["tensor"] == "output_0.npy"
+
+
+def test_an_output_of_nans_parts(hunt):
+    np.save(hunt.folder / "output.npy", np.full((1, 6, 5, 6), np.nan))
+    report = hunt.diff(hunt.folder / "output.npy")
+    assert (parting(report), causes_of(report)) == (["head"], ["not_finite"])
+
+
 def test_a_tolerance_excuses_a_device_that_rounds_otherwise(hunt):
     tensors = hunt.run_on_armq()
     one_step_in_one_place(tensors["head"])
@@ -281,6 +351,28 @@ def test_two_arrays(tmp_path):
     assert (found["differing"], found["largest_steps"]) == (120, pytest.approx(4, abs=1e-3))
     assert found["axes"][1] == {"name": "depth", "counts": [0, 0, 120]}
     assert not diff(reals, *flags, "--tolerance", 4, status=0)["parts"]
+
+
+CUBE = np.random.default_rng(3).normal(size=(1, 3, 4, 4)).astype(np.float32)
+HOLED = np.where(CUBE.max() == CUBE, np.float32("nan"), CUBE)
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "status", "said"),
+    [
+        (np.int32([2**31 - 1]), np.int32([2**31 - 2]), 1, ": 2147483646 for 2147483647\n"),
+        (np.float32(1), np.float32(1 + 2**-23), 1, ": 1.0000001 for 1\n"),
+        (np.float64(1), np.float64(1 + 1e-12), 0, "are equal as float32."),
+        (CUBE, CUBE + 1, 1, "all 3 alike"),
+        (CUBE, HOLED.transpose(0, 3, 2, 1), 1, " 1 of 48 "),
+        (HOLED, HOLED.transpose(0, 2, 3, 1).ravel(), 1, "read as NHWC"),
+        (CUBE.transpose(0, 2, 3, 1).ravel(), CUBE, 1, "expected ones are read as NHWC"),
+    ],
+)
+def test_what_is_said_of_two_arrays(tmp_path, expected, actual, status, said):
+    np.save(tmp_path / "a.npy", expected)
+    np.save(tmp_path / "b.npy", actual)
+    assert said in call("diff", tmp_path / "a.npy", tmp_path / "b.npy", status=status).stdout
 
 
 def test_bad_input_is_refused_and_leaves_no_page(hunt):

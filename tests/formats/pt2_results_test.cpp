@@ -36,19 +36,14 @@ double step_of(const Graph& graph, ValueId value) {
 Result<std::vector<Tensor>> run_on_recorded(cli::Model model, detail::pt2::Zip& arrays) {
   ARMQ_TRY(cli::lower_model(model));
   ARMQ_LET(plan, cli::plan_model(std::move(model.graph), cli::machine_isas().back(), {}));
-  Arena arena = plan.arena();
-  for (int position = 0; const Plan::Port& port : plan.inputs()) {
-    ARMQ_LET(input, recorded(arrays, "input_" + std::to_string(position++)));
+  std::vector<Tensor> inputs;
+  for (const Plan::Port& port : plan.inputs()) {
+    ARMQ_LET(input, recorded(arrays, "input_" + std::to_string(inputs.size())));
     if (input.dtype() != port.type.dtype || input.shape() != port.type.shape)
       return Error(Errc::invalid, port.name, " is ", port.type.dtype, port.type.shape);
-    std::ranges::copy(input.bytes(), port.bytes(arena).begin());
+    inputs.push_back(std::move(input));
   }
-  ARMQ_TRY(plan.run(arena));
-  std::vector<Tensor> outputs;
-  for (const Plan::Port& port : plan.outputs())
-    std::ranges::copy(port.bytes(arena),
-                      outputs.emplace_back(port.type.dtype, port.type.shape).bytes().begin());
-  return outputs;
+  return cli::run_once(plan, inputs);
 }
 
 struct Pt2Results : testing::TestWithParam<std::string> {};

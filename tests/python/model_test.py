@@ -132,13 +132,33 @@ def test_diff_is_the_commands(model, tmp_path):
     scores[0, 3] += 5 * model.outputs[0].scale
     (tmp_path / "dump").mkdir()
     np.save(tmp_path / "dump" / "scores.npy", scores)
-    for against in [{"scores": scores}, tmp_path / "dump"]:
+    for against in [
+        {"scores": scores},
+        {"\udcff": scores, "empty": []},
+        [scores],
+        scores,
+        tmp_path / "dump",
+        tmp_path / "dump" / "scores.npy",
+    ]:
         assert (
             model.diff(IMAGES[0], against=against).first_parting
             == report.data["layers"][-1]["name"]
         )
     found = armq.diff(model.run(IMAGES[0])[0], scores, scale=model.outputs[0].scale)
     assert found.data["comparison"]["largest_steps"] == pytest.approx(5, abs=1e-3)
+
+
+def test_diff_refuses_options_by_their_names():
+    for options in [{"scale": 0}, {"zero_point": 1}, {"scale": 1, "zero_point": 2**31}]:
+        with pytest.raises(armq.InvalidError, match=list(options)[-1]):
+            armq.diff([1], [1], **options)
+    assert str(armq.diff(1.0, 1 + 1e-12)).endswith("equal as float32.\n")
+
+
+def test_a_rival_is_read_within_the_same_limits():
+    small, large = (onnx_of("Neg", TensorProto.FLOAT, [size]) for size in (1, 4096))
+    with pytest.raises(armq.LimitError, match="arena limit is 4000"):
+        armq.load(small, max_arena=4000).diff([1.0], against=large)
 
 
 def test_threads_share_a_model(model):

@@ -93,7 +93,7 @@ class Diagnosis {
            {std::pair(expected, actual), std::pair(actual, expected)}) {
         const Shape strides = strides_in(shape, order);
         const auto agree = [&, still = still, moved = moved](Index a, Index b) {
-          return std::abs(still[a] - moved[b]) <= slack;
+          return distance(still[a], moved[b]) <= slack;
         };
         if (!std::ranges::equal(here, probe.offsets(strides), agree) || !everywhere(strides, agree))
           continue;

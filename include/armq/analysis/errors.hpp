@@ -17,6 +17,12 @@ std::string sentence(const Parts&... parts) {
   return std::string(concat(parts...).view());
 }
 
+/// NaN equals NaN, and is infinitely far from all else.
+inline double distance(double a, double b) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  return std::isnan(a - b) ? std::numeric_limits<double>::infinity() : std::abs(a - b);
+}
+
 /// Two tensors of one shape as reals, and the size of the error in each element.
 struct Errors {
   Errors(const Tensor& wanted, const Tensor& got, const CompareOptions& options)
@@ -32,7 +38,7 @@ struct Errors {
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const auto at = static_cast<Index>(i);
       const double size = floats == 0 ? step * apart(wanted.integer(at), got.integer(at))
-                                      : apart(expected[i], actual[i]);
+                                      : distance(expected[i], actual[i]);
       sizes.push_back(floats == 1 && size < slack ? 0 : size);
     }
   }
@@ -61,11 +67,6 @@ struct Errors {
   static double apart(std::int64_t a, std::int64_t b) {
     return static_cast<double>(static_cast<std::uint64_t>(std::max(a, b)) -
                                static_cast<std::uint64_t>(std::min(a, b)));
-  }
-
-  static double apart(double a, double b) {
-    if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
-    return std::isnan(a - b) ? std::numeric_limits<double>::infinity() : std::abs(a - b);
   }
 };
 

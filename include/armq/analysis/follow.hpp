@@ -78,9 +78,12 @@ class Follower {
     return std::move(sightings_);
   }
 
+  /// The nearest that a tensor comes to the sound result of any layer.
+  double distance_of(std::size_t tensor) { return claim_on(tensor, nullptr); }
+
   /// After `follow`: whether a tensor is like no layer's result.
   bool is_stray(std::size_t tensor) {
-    return !is_taken_[tensor] && claim_on(tensor, nullptr) >= Likeness::near;
+    return !is_taken_[tensor] && distance_of(tensor) >= Likeness::near;
   }
 
  private:
@@ -211,7 +214,9 @@ class Follower {
       if (layer.has_lookalikes ? likeness.distance > 0.02 : !likeness.resembles()) continue;
       if (same != earlier.end() && !likeness.is_near()) continue;
       const double rival = claim_on(likeness.tensor, &layer);
-      if (rival >= std::min(Likeness::near, 0.7 * likeness.distance)) return likeness;
+      // Behind unseen layers the sound result may be the nearer, and a later layer may share it.
+      const double own = std::min(likeness.distance, claims_[likeness.tensor][number_of(layer)]);
+      if (rival >= std::min(Likeness::near, 0.7 * own)) return likeness;
     }
     // The run's own order is now a better guide than any likeness.
     std::ranges::stable_sort(found, {}, [&](const Likeness& likeness) {

@@ -48,7 +48,8 @@ class Judge {
     return {};
   }
 
-  Result<Findings> judge(const Trace& trace) const {
+  Result<Findings> judge(Trace trace) const {
+    if (trace.is_dump) drop_misreadings(trace.tensors);
     ARMQ_LET(pins, pin_outputs(trace));
     ARMQ_LET(outcome, judge(trace, pins));
     if (!outcome.findings.first_parting && outcome.last_resort) {
@@ -70,6 +71,22 @@ class Judge {
     std::vector<bool> is_strict;
     std::optional<Pin> last_resort;
   };
+
+  /// A raw file is observed once for each type that it may hold, in a row. If it is near a layer as
+  /// one of them, the others could only be mistaken for further layers.
+  void drop_misreadings(std::vector<Observed>& tensors) const {
+    Follower follower(subject_, baseline_, tensors, {});
+    std::vector<Observed> kept;
+    for (std::size_t first = 0, end = 0; first < tensors.size(); first = end) {
+      std::size_t best = first;
+      for (end = first + 1; end < tensors.size() && tensors[end].name == tensors[first].name; ++end)
+        if (follower.distance_of(end) < follower.distance_of(best)) best = end;
+      const bool is_settled = end - first == 1 || follower.distance_of(best) < Likeness::near;
+      for (std::size_t t = first; t < end; ++t)
+        if (t == best || !is_settled) kept.push_back(std::move(tensors[t]));
+    }
+    tensors = std::move(kept);
+  }
 
   Result<std::vector<Pin>> pin_outputs(const Trace& trace) const {
     std::vector<Pin> pins;
@@ -108,7 +125,6 @@ class Judge {
     }
     for (std::size_t t = 0; t < trace.tensors.size() && trace.is_dump; ++t) {
       const Observed& seen = trace.tensors[t];
-      // A raw file is observed once for each type that it may hold.
       const bool is_known = std::ranges::count(found.layers, seen.name, &LayerFinding::tensor) ||
                             std::ranges::count(found.strays, seen.name);
       if (is_known || !follower.is_stray(t)) continue;
@@ -122,7 +138,8 @@ class Judge {
   /// The unseen layer whose shape a stray tensor has: the first behind all sightings, or the last.
   std::optional<std::size_t> home_of(const Observed& stray, const Findings& found) const {
     std::optional<std::size_t> home;
-    bool has_passed_a_sighting = false;
+    // Without any sighting, the last layer's span takes in all others.
+    bool has_passed_a_sighting = std::ranges::none_of(found.layers, &LayerFinding::is_seen);
     for (std::size_t i = layers_.size(); i-- > 0;) {
       has_passed_a_sighting = has_passed_a_sighting || found.layers[i].is_seen;
       if (home && has_passed_a_sighting) break;

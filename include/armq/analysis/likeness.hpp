@@ -39,7 +39,7 @@ inline Reading reading_of(const Quantization& codes) {
 inline bool lies_on_steps(const Tensor& reals, double scale) {
   Index on = 0, off = 0;
   for (const Index at : Probe({reals.size()}).offsets({1}))
-    if (const double steps = reals.real(at) / scale; steps != 0)
+    if (const double steps = reals.real(at) / scale; steps != 0 && std::isfinite(steps))
       ++(std::abs(steps - std::round(steps)) < 0.01 ? on : off);
   return on >= 2 * off;
 }

@@ -200,6 +200,11 @@ inline Result<std::span<const std::byte>> header_bytes(std::span<const std::byte
   return rest.first(size);
 }
 
+inline Result<Header> header_of(std::span<const std::byte> file) {
+  ARMQ_LET(text, header_bytes(file));
+  return HeaderParser(as_text(text)).parse();
+}
+
 }  // namespace detail::npy
 
 /// An array as NumPy saves it, in any element order and byte order. float16 and float64 become
