@@ -33,7 +33,9 @@ ARMQ_INLINE Shorts load_shorts(const std::int8_t* from) {
 
 template <class T>
 ARMQ_INLINE Ints interleave(const T* first, const T* second) {
-  return _mm512_mask_blend_epi16(0xAAAAAAAA, load(first), _mm512_slli_epi32(load(second), 16));
+  // Unoptimized, GCC's blend is a macro, whose cast takes no xsimd batch.
+  const __m512i low = load(first), high = load(second);
+  return _mm512_mask_blend_epi16(0xAAAAAAAA, low, _mm512_slli_epi32(high, 16));
 }
 
 // Two 4x4 transpositions: of words across the quarters, and then of bytes within each.
