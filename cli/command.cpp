@@ -21,6 +21,7 @@ class CommandLine {
   CommandLine() {
     app_.footer("MODEL is a .pt2, .tflite, .onnx or .tosa file.\n"
                 "Exit status: 0 done; 1 diff or check found something; 2 bad input or usage.");
+    app_.set_version_flag("--version", words("armq ", version()), "Print the version and exit");
     app_.require_subcommand(0, 1);
     add_run(with_model("run", "Run a model on .npy files", run));
     add_lower(with_model("lower", "Write a model as TOSA 1.0", lower));
@@ -204,6 +205,8 @@ std::string_view remedy(const Error& error) {
 }
 
 }  // namespace
+
+std::string_view version() { return ARMQ_VERSION; }
 
 Exit execute(std::vector<std::string> arguments, const Console& console) {
   const Result<Exit> exit = CommandLine().execute(std::move(arguments), console);

@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "armq/core/result.hpp"
@@ -53,6 +54,9 @@ Result<Exit> bench(const Options& options, const Console& console);
 Result<Exit> diff(const Options& options, const Console& console);
 Result<Exit> emit(const Options& options, const Console& console);
 Result<Exit> isas(const Options& options, const Console& console);
+
+/// Of the release, such as "0.1.0".
+std::string_view version();
 
 /// The whole command. `arguments` are those after the program's name.
 Exit execute(std::vector<std::string> arguments, const Console& console);

@@ -8,7 +8,6 @@
 #include "cli/differences.hpp"
 #include "cli/planning.hpp"
 #include "cli/session.hpp"
-#include "cli/text.hpp"
 
 namespace armq::cli {
 namespace {
@@ -63,6 +62,10 @@ Result<Report> diff_files(const Options& options) {
   if (options.inputs.size() != 1 || !options.against.empty())
     return Error(Errc::invalid, options.model, ": is an array, so give one more array and no ",
                  "--against; or give a model first");
+  if (!options.isa.empty() || options.fuse_rescales || !options.print_after.empty() ||
+      options.plan != PlanOptions())
+    return Error(Errc::invalid, options.model, ": is an array, and nothing is run; --isa, ",
+                 "--threads, --fuse-rescales, --print-after and the limits need a model");
   if (options.zero_point != 0 && options.scale == 0)
     return Error(Errc::invalid, "--zero-point needs --scale");
   ARMQ_LET(arrays, read_arrays({options.model, options.inputs[0]}));

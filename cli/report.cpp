@@ -220,7 +220,10 @@ std::vector<std::string> notes_of(const Report& report) {
               report.parts() ? "the first that parts." : "whose error is the largest."));
   for (const LayerFinding& layer : report.layers)
     if (!layer.is_seen) unseen.push_back(layer.name);
-  if (!unseen.empty()) notes.push_back("Layers that the run does not show: " + some(unseen) + '.');
+  if (!unseen.empty())
+    notes.push_back(words(report.names_tensors ? "Layers that the other side does not show: "
+                                               : "Layers that run as part of others: ",
+                          some(unseen), '.'));
   if (!report.strays.empty())
     notes.push_back("Tensors that are like no layer: " + some(report.strays) + '.');
   return notes;

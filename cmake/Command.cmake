@@ -7,6 +7,7 @@ list(REMOVE_ITEM cli_sources ${PROJECT_SOURCE_DIR}/cli/main.cpp)
 add_library(armq_cli STATIC ${cli_sources})
 target_include_directories(armq_cli PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(armq_cli PUBLIC armq::formats armq::dispatch Threads::Threads)
+target_compile_definitions(armq_cli PRIVATE ARMQ_VERSION="${PROJECT_VERSION}")
 armq_find_headers(cli11_folder cli11)
 target_include_directories(armq_cli SYSTEM PRIVATE ${cli11_folder})
 # The Python module links it too.

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "armq/formats/file.hpp"
+#include "cli/command.hpp"
 #include "cli/text.hpp"
 #include "python/compiled.hpp"
 #include "python/stand_in.hpp"
@@ -236,6 +237,7 @@ void define(nb::module_& module) {
       .def("model", &StandIn::model, nb::rv_policy::reference_internal)
       .def("is_proved", &StandIn::is_proved)
       .def("run", run_watched);
+  module.attr("version") = text(cli::version());
   module.def("compile", compile).def("stand_in", stand_in);
   module.def("diff_arrays", diff_arrays).def("read", read);
 }

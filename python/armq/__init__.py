@@ -1,9 +1,11 @@
 """Lowers quantized networks to integer TOSA, and runs them on SIMD kernels."""
 
-from armq import tosa
+from armq import _core, tosa
 from armq._errors import Error, FileError, InvalidError, LimitError, ModelWarning, UnsupportedError
 from armq._model import End, Model, Verdict, load
 from armq._report import Report, diff
+
+__version__: str = _core.version
 
 __all__ = [
     "End",

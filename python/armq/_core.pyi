@@ -6,6 +6,8 @@ _Arrays = dict[str, NDArray[Any]]
 _End = tuple[str, tuple[int, ...], str, float | None, int | None]
 _Forms = tuple[str, str, str]  # Of a report: text, JSON and HTML.
 
+version: str
+
 @final
 class Compiled:
     def format(self) -> str: ...

@@ -219,3 +219,9 @@ def test_bench_reports_runs_and_layers(model: Path) -> None:
 def test_help(subcommand: str) -> None:
     assert subcommand in armq("--help").stdout
     assert "MODEL" in armq(subcommand, "--help").stdout
+
+
+def test_version() -> None:
+    name, version = armq("--version").stdout.split()
+    project = (Path(__file__).parents[2] / "CMakeLists.txt").read_text()
+    assert f"project({name} VERSION {version} " in project

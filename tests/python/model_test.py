@@ -1,6 +1,7 @@
 """The package, held against the command that its wheel installs."""
 
 import base64
+import importlib.metadata
 import json
 import pickle
 import sys
@@ -213,3 +214,7 @@ def test_reads_pickles_of_format_1_and_refuses_later_ones():
     assert pickle.loads(FORMAT_1).run([1.0, 2.0, -3.0])[0].tolist() == [-1, -2, 3]
     with pytest.raises(armq.UnsupportedError, match="format 2"):
         pickle.loads(FORMAT_1.replace(b"format\x94K\x01", b"format\x94K\x02"))
+
+
+def test_the_version_is_the_wheels():
+    assert armq.__version__ == importlib.metadata.version("armq")

@@ -24,6 +24,8 @@ struct PlanOptions {
   /// For the loops of one run; all else may do 16 times as much. A unit of work is an estimate,
   /// the same on every machine, of what a desktop core does in a nanosecond.
   std::int64_t max_work = 4'000'000'000;
+
+  constexpr bool operator==(const PlanOptions&) const = default;
 };
 
 }  // namespace armq
