@@ -68,8 +68,8 @@ class InlineVector {
   }
 
  private:
-  T items_[static_cast<std::size_t>(
-      Capacity)]{};  // std::array costs a call for each access in constexpr.
+  // std::array costs a call for each access in constexpr.
+  T items_[static_cast<std::size_t>(Capacity)]{};
   Index size_ = 0;
 };
 

@@ -6,7 +6,6 @@
 
 #include "armq/graph/ids.hpp"
 #include "armq/graph/op.hpp"
-#include "armq/graph/recipe.hpp"
 
 namespace armq {
 

@@ -4,7 +4,6 @@
 
 #include "armq/core/lean/vector.hpp"
 #include "armq/passes/support/conv.hpp"
-#include "armq/passes/support/rescale.hpp"
 
 namespace armq {
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "armq/passes/merge_movement.hpp"
-#include "armq/passes/support/qdq.hpp"
 
 namespace armq {
 

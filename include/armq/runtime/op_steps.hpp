@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <string_view>
 
 #include "armq/kernels/compact/sweep.hpp"
 #include "armq/runtime/chain.hpp"

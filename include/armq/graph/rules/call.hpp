@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "armq/graph/graph.hpp"
 
 namespace armq::detail {

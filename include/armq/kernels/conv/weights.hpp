@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "armq/kernels/conv/check.hpp"
 #include "armq/kernels/conv/plan.hpp"

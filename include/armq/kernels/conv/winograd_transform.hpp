@@ -6,7 +6,6 @@
 #include <type_traits>
 
 #include "armq/kernels/conv/dot.hpp"
-#include "armq/kernels/conv/winograd_form.hpp"
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {

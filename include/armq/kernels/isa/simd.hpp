@@ -21,7 +21,6 @@ ARMQ_INLINE Shorts load_shorts(const std::int16_t* from) { return Shorts::load_u
 
 ARMQ_INLINE void store(std::int32_t* to, Ints values) { values.store_unaligned(to); }
 ARMQ_INLINE void store(float* to, Floats values) { values.store_unaligned(to); }
-ARMQ_INLINE void store(std::int16_t* to, Shorts values) { values.store_unaligned(to); }
 
 /// Unsigned stores keep the low bits, where signed ones saturate.
 ARMQ_INLINE void store(std::uint8_t* to, Ints values) {

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "armq/passes/facts.hpp"

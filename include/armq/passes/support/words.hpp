@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#include "armq/passes/rewrite.hpp"
 #include "armq/passes/support/rescale.hpp"
 
 namespace armq::detail {

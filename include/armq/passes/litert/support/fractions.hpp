@@ -5,7 +5,6 @@
 #include <cstdint>
 
 #include "armq/core/elementary.hpp"
-#include "armq/core/fixed_point.hpp"
 
 /// LiteRT's fixed-point arithmetic on single numbers, to fill tables with its very results.
 /// "Qn" is a number with n bits after the point.
