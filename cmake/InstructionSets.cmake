@@ -13,8 +13,6 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   set(armq_neon_flags -march=armv8-a)
   set(armq_dotprod_flags -march=armv8.2-a+dotprod)
   set(armq_i8mm_flags -march=armv8.2-a+dotprod+i8mm)
-  # Here every processor has a fused multiply-add, with which tables could round otherwise.
-  add_compile_options(-ffp-contract=off)
 endif()
 
 # Compiles `target` for one instruction set, whose name it gets as ARMQ_DISPATCH_ISA.

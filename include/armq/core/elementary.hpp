@@ -54,14 +54,17 @@ constexpr double sqrt(double x) {
   const double square = exponent % 2 == 0 ? fraction : 2 * fraction;
   double root = (1 + square) / 2;
   for (int step = 0; step < 4; ++step) root = (root + square / root) / 2;
-  return root * power_of_two(exponent >> 1);
+  return unfused(root * power_of_two(exponent >> 1));
 }
+
+/// `sqrt(1 + x^2)`, for `|x| < 2^500`.
+constexpr double hypot_one(double x) { return sqrt(1 + unfused(x * x)); }
 
 /// Taylor's series of `exp(x) - 1`, for `|x| <= 0.5`.
 constexpr double expm1_series(double x) {
   double sum = 1;
-  for (int n = 15; n > 1; --n) sum = 1 + sum * (x / n);
-  return sum * x;
+  for (int n = 15; n > 1; --n) sum = 1 + unfused(sum * (x / n));
+  return unfused(sum * x);
 }
 
 constexpr double exp(double x) {
@@ -70,7 +73,7 @@ constexpr double exp(double x) {
   // ln 2 in two parts, of which the first has an exact product with `octaves`.
   constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
   const double octaves = round_away(x * std::numbers::log2e);
-  const double rest = x - octaves * ln2_high - octaves * ln2_low;
+  const double rest = x - unfused(octaves * ln2_high) - unfused(octaves * ln2_low);
   return ldexp(1 + expm1_series(rest), static_cast<int>(octaves));
 }
 
@@ -83,7 +86,7 @@ constexpr double expm1(double x) {
 /// and atan where it is `-x^2`.
 constexpr double odd_series(double x, double ratio) {
   double sum = 0;
-  for (int n = 23; n > 0; n -= 2) sum = 1.0 / n + sum * ratio;
+  for (int n = 23; n > 0; n -= 2) sum = 1.0 / n + unfused(sum * ratio);
   return sum * x;
 }
 
@@ -97,7 +100,8 @@ constexpr double log2(double x) {
   if (x == 0 || !is_finite(x)) return x == 0 ? -infinity : x;
   const auto [fraction, exponent] = frexp(x);
   const int low = fraction < std::numbers::sqrt2 / 2 ? 1 : 0;
-  return exponent - low + log1p_series(fraction * (1 + low) - 1) * std::numbers::log2e;
+  const double near_one = low == 1 ? fraction + fraction : fraction;
+  return exponent - low + unfused(log1p_series(near_one - 1) * std::numbers::log2e);
 }
 
 constexpr double log(double x) { return times(log2(x), std::numbers::ln2); }
@@ -159,9 +163,9 @@ constexpr Turn reduce_angle(double x) {
     carry = (low >> 32) + (carry >> 32) + bits * (mantissa >> 32);
   }
   const std::uint64_t quarters = (turns[0] + (1U << 29)) >> 30;
-  double rest = static_cast<double>(turns[0]) * 0x1p-30 - static_cast<double>(quarters);
+  double rest = unfused(static_cast<double>(turns[0]) * 0x1p-30) - static_cast<double>(quarters);
   for (int limb = 1; limb < limbs; ++limb)
-    rest += static_cast<double>(turns[limb]) * power_of_two(-30 - 32 * limb);
+    rest += unfused(static_cast<double>(turns[limb]) * power_of_two(-30 - 32 * limb));
   return {static_cast<unsigned>(quarters), rest * half_pi};
 }
 
@@ -173,7 +177,7 @@ constexpr double shifted_sine(double x, unsigned quarters) {
   const bool cosine = quarters % 2 == 1;
   double sum = 1;
   for (int n = cosine ? 18 : 19; n > 1; n -= 2)
-    sum = 1 - sum * (turn.rest * turn.rest / (n * (n - 1)));
+    sum = 1 - unfused(sum * (turn.rest * turn.rest / (n * (n - 1))));
   if (!cosine) sum *= turn.rest;
   return quarters % 4 < 2 ? sum : -sum;
 }
@@ -185,8 +189,8 @@ constexpr double atan(double x) {
   if (is_nan(x)) return x;
   if (abs(x) > 1) return copy_sign(half_pi, x) - atan(1 / x);
   if (abs(x) < 0x1p-30) return x;
-  for (int halving = 0; halving < 2; ++halving) x /= 1 + sqrt(1 + x * x);
-  return 4 * odd_series(x, -x * x);
+  for (int halving = 0; halving < 2; ++halving) x /= 1 + hypot_one(x);
+  return unfused(4 * odd_series(x, -x * x));
 }
 
 constexpr double asin(double x) {
@@ -212,7 +216,7 @@ constexpr double tanh(double x) {
 constexpr double asinh(double x) {
   if (is_nan(x)) return x;
   if (abs(x) > 0x1p30) return copy_sign(log(abs(x)) + std::numbers::ln2, x);
-  return copy_sign(log1p(abs(x) + x * x / (1 + sqrt(1 + x * x))), x);
+  return copy_sign(log1p(abs(x) + x * x / (1 + hypot_one(x))), x);
 }
 
 constexpr double acosh(double x) {
@@ -231,8 +235,8 @@ constexpr double erf_slope(double x) { return 2 * std::numbers::inv_sqrtpi * exp
 /// A series without cancellation, for `|x| <= 2`.
 constexpr double erf_series(double x) {
   double sum = 1;
-  for (int n = 65; n > 1; n -= 2) sum = 1 + sum * (2 * x * x / n);
-  return erf_slope(x) * x * sum;
+  for (int n = 65; n > 1; n -= 2) sum = 1 + unfused(sum * (2 * x * x / n));
+  return unfused(erf_slope(x) * x * sum);
 }
 
 constexpr double erfc(double x) {
@@ -254,11 +258,11 @@ constexpr double erfinv(double y) {
   if (abs(y) == 1) return copy_sign(infinity, y);
   // Winitzki's estimate, then Halley's method.
   constexpr double a = 0.147;
-  const double tail = log((1 - y) * (1 + y)), middle = 1 / (half_pi * a) + tail / 2;
-  double x = abs(y) < 0.01 ? abs(y) : sqrt(sqrt(middle * middle - tail / a) - middle);
+  const double tail = log((1 - y) * (1 + y)), middle = 1 / (half_pi * a) + unfused(tail / 2);
+  double x = abs(y) < 0.01 ? abs(y) : sqrt(sqrt(unfused(middle * middle) - tail / a) - middle);
   for (int step = 0; step < 3; ++step) {
     const double newton = (x <= 2 ? erf(x) - abs(y) : 1 - abs(y) - erfc(x)) / erf_slope(x);
-    x -= newton / (1 + x * newton);
+    x -= newton / (1 + unfused(x * newton));
   }
   return copy_sign(x, y);
 }
@@ -278,7 +282,7 @@ constexpr double gelu_tanh(double x) {
   if (is_nan(x)) return x;
   const double near = std::clamp(x, -100.0, 100.0);
   const double factor = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return times(x, sigmoid(factor * (near + 0.044715 * near * near * near)));
+  return times(x, sigmoid(factor * (near + unfused(0.044715 * near * near * near))));
 }
 
 constexpr double hardsigmoid(double x, double slope, double offset) {

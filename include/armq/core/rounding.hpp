@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 /// The exact parts of <cmath>, usable in constant evaluation and alike on every processor.
 namespace armq::detail::math {
@@ -28,6 +29,17 @@ constexpr bool is_finite(double x) {
 /// 2^exponent, for exponents from -1022 to 1023.
 constexpr double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+}
+
+inline double through_memory(double x) {
+  const volatile double kept = x;
+  return kept;
+}
+
+/// Wraps a product that is then added. Compilers otherwise fuse the two where the processor can,
+/// and the sum would depend on their flags.
+constexpr double unfused(double product) {
+  return std::is_constant_evaluated() ? product : through_memory(product);
 }
 
 constexpr double trunc(double x) {

@@ -42,7 +42,7 @@ struct FoldBatchNorm {
     for (Index c = 0; c < channels; ++c) {
       const double gain = affine->gain.real(c);
       for (Index at = c * taps; at < (c + 1) * taps; ++at) weights.set(at, weights.real(at) * gain);
-      bias.set(c, bias.real(c) * gain + affine->offset.real(c));
+      bias.set(c, detail::math::unfused(bias.real(c) * gain) + affine->offset.real(c));
     }
     b.layer(graph.name_id(layer));
     const ValueId scaled = b.constant(std::move(weights));

@@ -38,10 +38,11 @@ struct InsertOutputRescales {
     detail::LeanVector<detail::Scaling> channels;
     for (const detail::WeightSums& sums : detail::sum_weights(graph, inputs[1])) {
       const Index channel = std::ssize(channels);
+      const double products =
+          detail::math::unfused(static_cast<double>(sums.magnitudes) * input_reach);
       channels.push_back(
           {detail::accumulator_scale(graph, node, channel) / result.quantization.scale,
-           static_cast<double>(sums.magnitudes) * input_reach +
-               detail::math::abs(graph.constant(inputs[2]).real(channel))});
+           products + detail::math::abs(graph.constant(inputs[2]).real(channel))});
     }
     if (graph.channel_count(weights) == 1) {
       const auto reach = [](const detail::Scaling& channel) { return channel.reach; };

@@ -28,7 +28,8 @@ struct LowerStepFunctions {
       const detail::Word signs = detail::Word::of_codes(b, input).at_least(-1).at_most(1);
       return detail::narrow(b, {signs.value(), 1, 1}, node);
     }
-    const double reach = detail::reach_of(dtype, codes.zero_point) * codes.scale + 1;
+    const double reach =
+        detail::math::unfused(detail::reach_of(dtype, codes.zero_point) * codes.scale) + 1;
     const int bits = 28 - detail::math::frexp(reach).exponent;
     // With a smaller scale, a code next to zero would come to no step at all.
     const double unit = detail::math::power_of_two(-bits);

@@ -200,7 +200,8 @@ inline ValueId range(Layer& l) {
   const Index size = math::saturate(count, 0, limits::tensor_elements);
   if (!l.translation.spend(l.b, 4 * size)) return ValueId::none;
   Tensor numbers(l.graph.dtype(l.operand(0).value), {size});
-  for (Index at = 0; at < size; ++at) numbers.set(at, start + static_cast<double>(at) * step);
+  for (Index at = 0; at < size; ++at)
+    numbers.set(at, start + math::unfused(static_cast<double>(at) * step));
   return l.b.constant(std::move(numbers));
 }
 

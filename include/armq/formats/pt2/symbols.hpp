@@ -115,7 +115,8 @@ class Symbols {
     if (function == "Pow" && (y == 2 || y == 3)) return x * x * (y == 3 ? x : 1);
     if (y == 0) return unknown(function);
     if (function == "FloorDiv" || function == "CleanDiv") return math::floor(x / y);
-    if (function == "Mod" || function == "PythonMod") return x - y * math::floor(x / y);
+    if (function == "Mod" || function == "PythonMod")
+      return x - math::unfused(y * math::floor(x / y));
     if (function == "Rational" || function.ends_with("TrueDiv")) return x / y;
     return unknown(function);
   }

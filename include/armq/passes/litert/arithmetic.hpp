@@ -65,7 +65,7 @@ struct InsertInt32Rescales {
                              : Word(b, widen(b, codes, own * unit, Rounding::single).value);
     const double reach = reach_of(b.graph().dtype(codes), b.graph().quantization(codes).zero_point);
     return {shifted.scaled(factor, Rounding::twice).value(), common * unit,
-            reach / unit * factor.real() + 1};
+            math::unfused(reach / unit * factor.real()) + 1};
   }
 
   /// `op` on both inputs at twice the larger scale, with `bits` more bits.

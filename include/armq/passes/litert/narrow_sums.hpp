@@ -42,8 +42,8 @@ struct NarrowSums {
       const Quantization steps = graph.quantization(bias);
       if (bias != ValueId::none && graph.channel(steps, c).scale != scale) return ValueId::none;
       const double offset = bias == ValueId::none ? 0 : math::abs(graph.constant(bias).real(c));
-      channels.push_back(
-          {scale / to.quantization.scale, 32768 * static_cast<double>(sums.magnitudes) + offset});
+      const double products = math::unfused(32768 * static_cast<double>(sums.magnitudes));
+      channels.push_back({scale / to.quantization.scale, products + offset});
       if (channels.back().reach > INT32_MAX) return ValueId::none;
     }
 

@@ -89,8 +89,7 @@ struct LowerSoftmax {
     const Graph& graph = b.graph();
     const auto softmax = graph.get<attr::Softmax>(node);
     const auto table = [](double width, std::int32_t zero_point, const auto& function) {
-      return sampled_table({width / 65535, zero_point}, 2.0 / 65535, function,
-                           [](double x) { return x; });
+      return sampled_table({width / 65535, zero_point}, 2.0 / 65535, function, math::unfused);
     };
     // The first table spans the arguments from -10 to 0, and the second those from 1 to 2.
     const double step = single(softmax.beta * graph.quantization(graph.input(node)).scale);

@@ -58,8 +58,8 @@ constexpr LeanOptional<int> affine_fraction_bits(const Affine& affine, double in
                                                  double reach, double output_scale) {
   double largest = 1;
   for (Index i = 0; i < affine.gain.size(); ++i) {
-    const double size =
-        math::abs(affine.gain.real(i)) * input_scale * reach + math::abs(affine.offset.real(i));
+    const double size = math::unfused(math::abs(affine.gain.real(i)) * input_scale * reach) +
+                        math::abs(affine.offset.real(i));
     if (!math::is_finite(size)) return {};
     largest = std::max(largest, size / output_scale);
   }

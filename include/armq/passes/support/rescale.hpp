@@ -181,7 +181,7 @@ constexpr Wide widen(Builder& b, ValueId codes, double scale, Rounding rounding)
   const Scaling scaling{from.scale / scale, reach_of(b.graph().dtype(codes), from.zero_point)};
   const attr::Codes to{DType::int32, Quantization::of(DType::int32, scale)};
   return {Rescaler(b, rounding)(codes, from.zero_point, {scaling}, to), scale,
-          scaling.factor * scaling.reach + 1};
+          math::unfused(scaling.factor * scaling.reach) + 1};
 }
 
 /// The codes of an activation less their zero point, in int32.

@@ -20,13 +20,14 @@ Results fill(Emitter& b, const Call& c) {
 
 inline ValueId ramp(Emitter& b, const Call& c, double start, double step) {
   return b.tabulate(c.dtype(), c.shape(),
-                    [&](Index i) { return start + step * static_cast<double>(i); });
+                    [&](Index i) { return start + math::unfused(step * static_cast<double>(i)); });
 }
 
 inline Results arange(Emitter& b, const Call& c) {
   const double start = c.element("start", c.dtype(), 0);
   const double step = c.real("step", 1);
-  const double last = start + step * static_cast<double>(element_count(c.shape()) - 1);
+  const double last =
+      start + math::unfused(step * static_cast<double>(element_count(c.shape()) - 1));
   if (c.dtype() != DType::float32 && math::abs(last) > INT32_MAX)
     return b.unsupported("it counts to ", last, ", beyond int32");
   return ramp(b, c, c.real("start", 0), step);

@@ -18,7 +18,7 @@ constexpr bool covers_softmax(const Graph& graph, NodeId node, const attr::Codes
   const double step = softmax.beta * from.quantization.scale;
   return graph.recipe().litert_kernels && !softmax.log && (!is_wide || to.dtype == DType::int16) &&
          to.quantization.zero_point == zero_point &&
-         math::abs(to.quantization.scale * unit - 1) <= 1e-3 && step > 0x1p-26 &&
+         math::abs(math::unfused(to.quantization.scale * unit) - 1) <= 1e-3 && step > 0x1p-26 &&
          step < (is_wide ? 0.5 : 7.9) &&
          graph.shape(graph.input(node))[softmax.axis] < (is_wide ? 65536 : 4096);
 }

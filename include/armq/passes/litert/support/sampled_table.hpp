@@ -13,8 +13,9 @@ constexpr Tensor sampled_table(const Quantization& from, double output_scale, co
                                double (*keep)(double) = single) {
   const double first = keep(from.scale * (INT16_MIN - from.zero_point));
   const double last = keep(from.scale * (INT16_MAX - from.zero_point));
-  const double step = keep(last - first) / 512;
-  const double gain = keep(65536 / keep(keep(output_scale * INT16_MAX) - output_scale * INT16_MIN));
+  const double step = keep(last - first) / 512, half_step = math::unfused(step / 2);
+  const double lowest = math::unfused(output_scale * INT16_MIN);
+  const double gain = keep(65536 / keep(keep(output_scale * INT16_MAX) - lowest));
   const auto position = [&](Index i) { return keep(first + keep(static_cast<double>(i) * step)); };
   const auto steps_at = [&](double x) { return keep(keep(function(x)) * gain); };
 
@@ -22,7 +23,7 @@ constexpr Tensor sampled_table(const Quantization& from, double output_scale, co
   for (Index i = 0; i < 512; ++i) {
     const double sample = math::round_away(steps_at(position(i)));
     const double interpolated = math::round_away(keep(steps_at(position(i + 1)) + sample) / 2);
-    const double middle = math::round_away(steps_at(keep(position(i) + step / 2)));
+    const double middle = math::round_away(steps_at(keep(position(i) + half_step)));
     const double correction = math::round_away(keep(interpolated - middle) / 2);
     entries.set(i, math::is_finite(correction) ? sample - correction : sample);
   }
