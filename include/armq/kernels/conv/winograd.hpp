@@ -15,6 +15,7 @@
 #include "armq/kernels/conv/epilogue.hpp"
 #include "armq/kernels/conv/narrow_tile.hpp"
 #include "armq/kernels/conv/stage.hpp"
+#include "armq/kernels/conv/winograd_form.hpp"
 #include "armq/kernels/conv/winograd_transform.hpp"
 
 namespace armq::detail {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "armq/core/elementary.hpp"
 #include "armq/passes/support/float_math.hpp"
 #include "armq/passes/support/rescale.hpp"
 

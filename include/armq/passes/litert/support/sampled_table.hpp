@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "armq/core/quantization.hpp"
 #include "armq/core/tensor.hpp"
 #include "armq/passes/litert/support/fractions.hpp"
 
