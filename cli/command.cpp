@@ -2,8 +2,11 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
+#include <cstdlib>
 #include <exception>
+#include <filesystem>
 #include <new>
 #include <ostream>
 #include <string_view>
@@ -15,6 +18,23 @@ namespace armq::cli {
 namespace {
 
 using Subcommand = Result<Exit> (*)(const Options&, const Console&);
+
+/// A complaint for CLI11, or nothing.
+std::string check_size(const std::string& text) {
+  const double size = std::strtod(text.c_str(), nullptr);
+  return size >= 0 && std::isfinite(size) ? "" : text + " is not a finite number of 0 or more";
+}
+
+Status check_nothing_is_overwritten(const Options& options) {
+  std::vector<std::string> sources = options.inputs;
+  sources.insert(sources.end(), {options.model, options.against});
+  std::error_code ignored;
+  for (const std::string& source : sources)
+    for (const std::string& result : {options.out, options.html})
+      if (std::filesystem::equivalent(source, result, ignored))
+        return Error(Errc::invalid, result, ": is read by this command; write to another file");
+  return {};
+}
 
 class CommandLine {
  public:
@@ -46,6 +66,7 @@ class CommandLine {
                    given.empty() ? "" : given[0]->get_name() + " ", "--help`");
     }
     if (chosen_ == nullptr) return Error(Errc::invalid, "no subcommand given; see `armq --help`");
+    ARMQ_TRY(check_nothing_is_overwritten(options_));
     try {
       return chosen_(options_, console);
     } catch (const std::bad_alloc&) {
@@ -154,7 +175,6 @@ class CommandLine {
   }
 
   void add_diff(CLI::App& app) {
-    constexpr double most = 1e300;
     app.footer("`armq diff EXPECTED.npy ACTUAL.npy` compares two arrays.");
     app.add_option("INPUT", options_.inputs, "A .npy file for each input, in the model's order")
         ->type_name("");
@@ -166,10 +186,13 @@ class CommandLine {
            "--tolerance", [this](double steps) { options_.tolerance = steps; },
            "The largest error that is no fault: in steps, or for floats in real units")
         ->type_name("N")
-        ->check(CLI::Range(0.0, most).description(""));
+        ->check(check_size);
     app.add_flag("--json", options_.json, "Print JSON");
     app.add_option("--html", options_.html, "Also write a page with plots")->type_name("FILE");
-    add_number(app, "--scale", options_.scale, "The size of a step", 0.0, most)->group("Arrays");
+    app.add_option("--scale", options_.scale, "The size of a step")
+        ->type_name("N")
+        ->check(check_size)
+        ->group("Arrays");
     add_number(app, "--zero-point", options_.zero_point, "The code of 0", INT32_MIN, INT32_MAX)
         ->group("Arrays");
     app.add_option("--layout", options_.layout, "Such as NCHW or NDHWC; by default a guess")
