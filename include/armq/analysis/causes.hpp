@@ -30,7 +30,7 @@ class Diagnosis {
 
   std::vector<Comparison::Cause> causes() && {
     if (swapped_layout()) return std::move(causes_);
-    if (!not_finite() && !offset() && !one_step() && !clipping()) scale();
+    if (!not_finite() && !errors_.are_booleans && !offset() && !one_step() && !clipping()) scale();
     if (!one_slice()) borders();
     return std::move(causes_);
   }
@@ -208,8 +208,10 @@ class Diagnosis {
       const bool is_edge = place == axis.counts.begin() || place + 1 == axis.counts.end();
       if (is_edge && is_spatial(&axis - found_.axes.data()) && borders()) return true;
       chance *= here;
-      places +=
-          sentence(places.empty() ? "" : " and ", axis.name, ' ', place - axis.counts.begin());
+      const auto at = place - axis.counts.begin();
+      places += places.empty() ? "" : " and ";
+      places += axis.name.starts_with("axis") ? sentence("slice ", at, " of ", axis.name)
+                                              : sentence(axis.name, ' ', at);
     }
     return chance <= by_chance && say(Kind::one_slice, "only ", places, " is wrong");
   }

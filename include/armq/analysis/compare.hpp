@@ -23,6 +23,10 @@ inline std::string layout_of(Index rank, bool channels_first) {
 /// Images tend to be square, and to have few channels if they are large. PyTorch's order otherwise.
 inline std::string guess_layout(const Shape& shape) {
   const Index last = shape.size() - 1;
+  if (last == 2 && shape[1] > 4) {  // Perhaps one image, without a batch.
+    if (shape[1] == shape[2]) return "CHW";
+    if (shape[0] == shape[1] || (shape[0] > 4 && shape[2] <= 4)) return "HWC";
+  }
   if (last < 3 || shape[last] == shape[last - 1]) return layout_of(last + 1, true);
   const bool ends_in_colours = shape[last] <= 4 && shape[1] > 4;
   return layout_of(last + 1, shape[last - 1] != shape[last - 2] && !ends_in_colours);

@@ -28,7 +28,8 @@ struct Errors {
   Errors(const Tensor& wanted, const Tensor& got, const CompareOptions& options)
       : shape(wanted.shape()),
         expected(reals_of(wanted, options.codes)),
-        actual(reals_of(got, options.codes)) {
+        actual(reals_of(got, options.codes)),
+        are_booleans(wanted.dtype() == DType::boolean || got.dtype() == DType::boolean) {
     const int floats = (wanted.dtype() == DType::float32) + (got.dtype() == DType::float32);
     step = options.codes ? options.codes.scale : floats == 0 ? 1 : 0;
     // A dequantized code is rounded to float32, which moves it by a small part of a step.
@@ -53,6 +54,7 @@ struct Errors {
 
   Shape shape;
   std::vector<double> expected, actual, sizes;
+  bool are_booleans;
   double step = 0, tolerance = 0;
 
  private:
