@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -14,6 +15,7 @@ namespace armq::cli {
 namespace {
 
 namespace analysis = detail::analysis;
+using analysis::is_wide;
 using analysis::Layer;
 using analysis::Observed;
 using analysis::Trace;
@@ -66,8 +68,6 @@ class Tracer {
  private:
   Tracer(Plan plan, std::vector<Observed> blanks)
       : plan_(std::move(plan)), blanks_(std::move(blanks)) {}
-
-  static bool is_wide(DType dtype) { return dtype != DType::float32 && size_of(dtype) >= 4; }
 
   Plan plan_;
   std::vector<Observed> blanks_;
@@ -199,8 +199,11 @@ Trace trace_of_dump(const Rival& dump, const analysis::DumpReader& reader) {
     const auto others = narrowest.find(array.tensor.size());
     const Index width = std::min<Index>(size_of(array.tensor.dtype()), 4);
     const bool has_narrower = others != narrowest.end() && others->second < width;
-    trace.tensors.push_back(
-        {array.source, has_narrower ? array.tensor : reader.narrowed(array.tensor)});
+    Observed saved{array.source, array.tensor};
+    if (has_narrower)
+      trace.tensors.push_back(std::move(saved));
+    else
+      std::ranges::move(reader.narrowings_of(saved), std::back_inserter(trace.tensors));
   }
   for (const Array& file : dump.raw)
     for (Tensor& tensor : reader.readings_of(file.tensor))
@@ -266,7 +269,7 @@ class LayerDiff {
       Trace trace = trace_of_dump(*job_.rival, {layers_, convention});
       std::vector<DType> types;
       types.reserve(trace.tensors.size());
-      for (const Observed& seen : trace.tensors) types.push_back(seen.tensor.dtype());
+      for (const Observed& seen : trace.tensors) types.push_back(seen.dtype());
       if (std::ranges::count(tried, types) != 0) continue;
       tried.push_back(std::move(types));
       Result<analysis::Findings> found = judge.judge(std::move(trace));

@@ -191,7 +191,13 @@ std::string verdict_of(const Report& report) {
                                               : "The arrays differ",
                  "; the largest error is ", amount_of(found->largest_error, *found), '.');
   }
-  if (!report.first_parting) return "No layer parts.";
+  if (!report.first_parting) {
+    for (const LayerFinding& layer : report.layers)
+      if (report.names_tensors && layer.is_output && !layer.is_seen)
+        return words("No layer parts, but the other side does not show the output ", layer.name,
+                     '.');
+    return "No layer parts.";
+  }
   const LayerFinding& layer = report.layers[*report.first_parting];
   const double error = layer.own.largest_error;
   return words("The first layer that parts is ", layer.name, " (", layer.operators, "), by ",

@@ -182,6 +182,8 @@ def test_layers_that_a_dump_lacks_are_not_blamed(hunt, kept):
     tensors = {name: tensor for name, tensor in hunt.run_on_armq().items() if name in kept}
     report = hunt.diff(hunt.dump(tensors), status=0)
     assert [layer["name"] for layer in report["layers"] if layer["own"]] == kept
+    doubt = "" if "head" in kept else ", but the other side does not show the output head"
+    assert report["verdict"] == f"No layer parts{doubt}."
 
 
 def test_a_fault_in_an_unseen_layer_names_the_span(hunt):
@@ -230,6 +232,63 @@ def test_codes_are_known_in_any_type(hunt, storage, at):
     report = hunt.diff(dump, status=1 if at else 0)
     assert (parting(report), report["strays"]) == ([at] if at else [], [])
     assert all(layers_of(report)[name]["own"] for name in LAYERS)
+
+
+@pytest.mark.parametrize("storage", ["raw reals", "int64", "unsigned in int16", "float64"])
+@pytest.mark.parametrize("at", ["right", "head"])
+def test_a_value_beyond_all_codes_is_found(hunt, storage, at):
+    suffix, store = STORAGE[storage]
+    tensors = {name: store(codes) for name, codes in hunt.run_on_armq().items()}
+    tensors[at][0, 2, 3, 4] = 1e10 if storage == "raw reals" else 300
+    report = hunt.diff(hunt.dump(tensors, suffix))
+    own = layers_of(report)[at]["own"]
+    assert (report["first_parting"], own["largest_at"]) == (at, [0, 2, 3, 4])
+
+
+def test_a_tosa_file_knows_codes_in_the_type_of_its_sums(hunt):
+    hunt.model = hunt.tosa("model")
+    np.save(hunt.input, np.rint(hunt.image * 30).astype(np.int8))
+    call("run", hunt.model, hunt.input, "-o", hunt.folder / "out")
+    codes = np.load(hunt.folder / "out" / "output_0.npy").astype(int)
+    dump = hunt.dump({"head": codes})
+    assert hunt.diff(dump, status=0)["verdict"] == "No layer parts."
+    codes[0, 2, 3, 4] = 300
+    np.save(next(dump.iterdir()), codes)
+    report = hunt.diff(dump)
+    assert layers_of(report)[report["first_parting"]]["own"]["differing"] == 1
+
+
+def test_noise_among_dequantized_layers_is_found(hunt):
+    net, stored = network()
+    onnx.save(net.model([net.raw("Identity", stored[n]) for n in LAYERS]), hunt.folder / "reals")
+    [reals] = run_onnxruntime(hunt.folder / "reals", [[hunt.image]])
+    tensors = dict(zip(LAYERS, reals, strict=True))
+    tensors["head"][...] = np.random.default_rng(1).normal(size=tensors["head"].shape)
+    assert parting(hunt.diff(hunt.dump(tensors))) == ["head"]
+
+
+def test_blame_does_not_depend_on_the_order_of_files(hunt):
+    """Many layers have one shape, and the first is spoilt so that it resembles nothing."""
+
+    def save(name, shift):
+        net = Net("int8", np.random.default_rng(0))
+        stored = [net.input(1, 3, 10, 12)]
+        for i in range(16):
+            real = net.raw("Conv", stored[-1], *net.layer(stored[-1], (3, 3, 1, 1), biases=3))
+            net.nodes[-1].name = f"layer{i}"
+            if shift and i == 0:
+                real = net.raw("Transpose", real, perm=[0, 1, 3, 2])
+                real = net.raw("Reshape", real, net.integers([1, 3, 10, 12]))
+            stored.append(net.rounded(real, (-9, 9)))
+        onnx.save(net.model(stored[1:] if name == "device" else stored[-1:]), hunt.folder / name)
+        return hunt.folder / name
+
+    hunt.model = save("sound", False)
+    (results,) = run_onnxruntime(save("device", True), [[hunt.image]])
+    (hunt.folder / "dump").mkdir()
+    for i, result in enumerate(reversed(results)):
+        np.save(hunt.folder / "dump" / f"{i}.npy", result)
+    assert parting(hunt.diff(hunt.folder / "dump")) == ["layer0"]
 
 
 def test_a_dump_may_hold_other_things(hunt):
@@ -364,6 +423,10 @@ HOLED = np.where(CUBE.max() == CUBE, np.float32("nan"), CUBE)
         (np.float32(1), np.float32(1 + 2**-23), 1, ": 1.0000001 for 1\n"),
         (np.float64(1), np.float64(1 + 1e-12), 0, "are equal as float32."),
         (CUBE, CUBE + 1, 1, "all 3 alike"),
+        (np.zeros((3, 8, 8)), np.zeros((3, 8, 8)), 0, "taken as CHW"),
+        (np.zeros((6, 8, 3)), np.zeros((6, 8, 3)), 0, "taken as HWC"),
+        (np.zeros((2, 8, 30)), np.zeros((2, 8, 30)), 0, "taken as NCW"),
+        (np.zeros((3,) * 6), np.indices((3,) * 6)[2] // 2, 1, "only slice 2 of axis 2 is wrong"),
         (CUBE, HOLED.transpose(0, 3, 2, 1), 1, " 1 of 48 "),
         (HOLED, HOLED.transpose(0, 2, 3, 1).ravel(), 1, "read as NHWC"),
         (CUBE.transpose(0, 2, 3, 1).ravel(), CUBE, 1, "expected ones are read as NHWC"),
@@ -373,6 +436,26 @@ def test_what_is_said_of_two_arrays(tmp_path, expected, actual, status, said):
     np.save(tmp_path / "a.npy", expected)
     np.save(tmp_path / "b.npy", actual)
     assert said in call("diff", tmp_path / "a.npy", tmp_path / "b.npy", status=status).stdout
+
+
+def test_booleans_are_not_said_to_round(tmp_path):
+    np.save(tmp_path / "a.npy", CUBE > 0)
+    np.save(tmp_path / "b.npy", CUBE > 1)
+    assert "Pattern" not in call("diff", tmp_path / "a.npy", tmp_path / "b.npy", status=1).stdout
+
+
+def test_no_result_replaces_what_was_read(hunt):
+    other, alias = hunt.tosa("other"), hunt.folder / "alias"
+    alias.symlink_to(hunt.model)
+    before = [path.read_bytes() for path in (hunt.model, hunt.input, other)]
+    for words in [
+        ["diff", hunt.model, hunt.input, "--html", hunt.input],
+        ["diff", hunt.model, hunt.input, "--against", other, "--html", other],
+        ["lower", alias, "-o", hunt.model],
+        ["emit", hunt.model, "-o", hunt.model],
+    ]:
+        assert "is read by this command" in call(*words, status=2).stderr
+    assert [path.read_bytes() for path in (hunt.model, hunt.input, other)] == before
 
 
 def test_bad_input_is_refused_and_leaves_no_page(hunt):
@@ -387,6 +470,8 @@ def test_bad_input_is_refused_and_leaves_no_page(hunt):
         ([hunt.input, small], "another number of elements"),
         ([small, small, "--layout", "NCHW"], "does not fit the shape [7]"),
         ([small, small, "--scale", "nan"], "scale"),
+        ([small, small, "--scale", "inf"], "--scale: inf is not a finite number"),
+        ([small, small, "--tolerance", -1], "--tolerance: -1 is not a finite number of 0 or more"),
         ([small, small, "--zero-point", 1], "needs --scale"),
         ([small, small, "--isa", "portable"], "need a model"),
         ([small, small, "--threads", 2], "need a model"),

@@ -5,9 +5,10 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <utility>
 #include <vector>
 
-#include "armq/analysis/layers.hpp"
+#include "armq/analysis/likeness.hpp"
 #include "armq/graph/rules/tosa_types.hpp"
 
 namespace armq::detail::analysis {
@@ -24,25 +25,28 @@ class DumpReader {
   DumpReader(const std::vector<Layer>& layers, Convention convention)
       : layers_(layers), convention_(convention) {}
 
-  /// Codes in a type that is wider than their layer's, such as Python's integers, lose that width.
-  Tensor narrowed(const Tensor& saved) const {
-    if (saved.dtype() == DType::float32 && !convention_.floats_are_codes) return saved;
-    std::optional<DType> codes;
+  /// Codes may be saved in a type that is wider than their layer's, such as Python's integers. This
+  /// gives the tensor in each type that it may stand for.
+  std::vector<Observed> narrowings_of(const Observed& saved) const {
+    const DType wide = saved.tensor.dtype();
+    if (wide == DType::boolean || (wide == DType::float32 && !convention_.floats_are_codes))
+      return {saved};
+    std::vector<Observed> found;
+    std::vector<DType> tried;
     for (const Layer& layer : layers_) {
-      const DType dtype = layer.type.dtype;
-      if (element_count(layer.type.shape) != saved.size() || !is_integer(dtype)) continue;
-      if (is_integer(saved.dtype()) && size_of(dtype) >= std::min<Index>(size_of(saved.dtype()), 4))
-        return saved;
-      if (size_of(dtype) <= 2 && (!codes || size_of(dtype) > size_of(*codes)))
-        codes = as_stored(dtype);
+      if (element_count(layer.type.shape) != saved.tensor.size() || !is_integer(layer.type.dtype))
+        continue;
+      const bool is_narrower = size_of(layer.type.dtype) < std::min<Index>(size_of(wide), 4);
+      const DType dtype = is_narrower ? as_stored(layer.type.dtype) : wide;
+      if (dtype == DType::float32 || std::ranges::count(tried, dtype) != 0) continue;
+      tried.push_back(dtype);
+      if (!is_narrower)
+        found.insert(found.begin(), saved);
+      else if (std::optional<Observed> codes = narrowed(saved, dtype))
+        found.push_back(*std::move(codes));
     }
-    if (!codes || saved.dtype() == DType::boolean) return saved;
-    const std::vector<double> numbers = numbers_of(saved);
-    const auto is_code = [&](double number) {
-      return number == std::round(number) && number >= static_cast<double>(min_of(*codes)) &&
-             number <= static_cast<double>(max_of(*codes));
-    };
-    return std::ranges::all_of(numbers, is_code) ? Tensor(*codes, saved.shape(), numbers) : saved;
+    if (found.empty()) found.push_back(saved);
+    return found;
   }
 
   /// A flat tensor for each type in which some layer has as many bytes; codes before floats.
@@ -68,6 +72,20 @@ class DumpReader {
   }
 
  private:
+  static std::optional<Observed> narrowed(const Observed& saved, DType codes) {
+    const std::vector<double> numbers = numbers_of(saved.tensor);
+    Index beyond = 0;
+    for (const double number : numbers) {
+      if (number != std::round(number)) return std::nullopt;
+      beyond += number < static_cast<double>(min_of(codes)) ||
+                number > static_cast<double>(max_of(codes));
+    }
+    if (beyond == 0) return Observed{saved.name, Tensor(codes, saved.tensor.shape(), numbers)};
+    // A kernel that fails to saturate leaves some.
+    if (4 * beyond > saved.tensor.size()) return std::nullopt;
+    return Observed{.name = saved.name, .tensor = saved.tensor, .overflows = codes};
+  }
+
   DType as_stored(DType dtype) const {
     if (dtype == DType::int4) return DType::int8;
     if (!convention_.flips_sign) return dtype;
@@ -75,14 +93,18 @@ class DumpReader {
     return dtype == DType::int16 ? DType::uint16 : rules::signed_twin(dtype);
   }
 
-  /// Integers that are read as floats have exponents of all sizes, and NaNs of all kinds.
+  /// Integers that are read as floats have exponents of all sizes, and NaNs of all kinds. A fault
+  /// may leave a few such among true floats.
   static bool are_plausible(const Tensor& reals) {
     constexpr std::uint32_t plain_nan = 0x7FC00000;
-    return std::ranges::all_of(reals.view<float>(), [](float real) {
+    Index usual = 0, odd = 0;
+    for (const float real : reals.view<float>()) {
       const float size = std::abs(real);
-      return size == 0 || (size > 1e-20F && size < 1e9F) || std::isinf(size) ||
-             std::bit_cast<std::uint32_t>(size) == plain_nan;
-    });
+      const bool is_usual = (size > 1e-20F && size < 1e9F) || std::isinf(size) ||
+                            std::bit_cast<std::uint32_t>(size) == plain_nan;
+      if (size != 0) ++(is_usual ? usual : odd);
+    }
+    return usual >= 9 * odd;
   }
 
   const std::vector<Layer>& layers_;

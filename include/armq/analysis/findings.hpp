@@ -14,6 +14,7 @@ namespace armq::detail::analysis {
 struct LayerFinding {
   std::string name, operators;
   Type type;
+  bool is_output = false;
   bool is_seen = false;  ///< If not, the rest is empty.
 
   std::string tensor{};  ///< The run's name for its result.

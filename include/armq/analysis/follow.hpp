@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <optional>
 #include <utility>
@@ -99,8 +100,13 @@ class Follower {
   };
 
   static constexpr double far = std::numeric_limits<double>::infinity();
-  /// Each costs the evaluation of some layers.
-  static constexpr Index guesses_for_a_layer = 12, guesses_in_all = 96;
+
+  /// A guess costs the evaluation of some layers, so a small layer affords more of them.
+  static std::size_t guesses_for(const Layer& layer) {
+    constexpr Index elements = 1 << 22, fewest = 12, most = 256;
+    return static_cast<std::size_t>(
+        std::clamp(elements / element_count(layer.type.shape), fewest, most));
+  }
 
   std::size_t number_of(const Layer& layer) const {
     return static_cast<std::size_t>(&layer - subject_.layers.data());
@@ -117,12 +123,16 @@ class Follower {
   /// Reals in place of codes go on unrounded, so that the next layer gets just what it had.
   void substitute(const Layer& layer, const Tensor& result) {
     const bool is_unrounded = result.dtype() != layer.type.dtype;
-    reals_[layer.value] = is_unrounded ? result : Tensor();
+    const Type& type = layer.type;
+    reals_[layer.value] = is_unrounded && type.quantization ? result : Tensor();
     if (!is_unrounded) return values_.bind(layer.value, result);
-    Tensor codes(layer.type.dtype, layer.type.shape);
+    const auto low = static_cast<float>(min_of(type.dtype)),
+               high = static_cast<float>(max_of(type.dtype));
+    Tensor codes(type.dtype, type.shape);
     Index at = 0;
     for (const float real : result.view<float>())
-      codes.set(at++, quantize(real, layer.type.quantization));
+      codes.set(at++, type.quantization ? quantize(real, type.quantization)
+                                        : static_cast<std::int32_t>(std::clamp(real, low, high)));
     values_.bind(layer.value, std::move(codes));
   }
 
@@ -209,9 +219,12 @@ class Follower {
     const auto same = std::ranges::find_if(earlier, [&](const Likeness& one) {
       return one.distance == 0 && in_terms_of(layer.type, observed_[one.tensor], one) == expected;
     });
+    // Two lowerings keep their sums at scales of their own, which a TOSA file does not state.
+    const bool is_sum = subject_.is_tosa && is_wide(layer.type.dtype) && layer.output < 0;
     // Where a run has fused a layer away, its neighbours' results resemble it.
     for (const Likeness& likeness : found) {
-      if (layer.has_lookalikes ? likeness.distance > 0.02 : !likeness.resembles()) continue;
+      if (layer.has_lookalikes || is_sum ? likeness.distance > 0.02 : !likeness.resembles())
+        continue;
       if (same != earlier.end() && !likeness.is_near()) continue;
       const double rival = claim_on(likeness.tensor, &layer);
       // Behind unseen layers the sound result may be the nearer, and a later layer may share it.
@@ -222,7 +235,7 @@ class Follower {
     std::ranges::stable_sort(found, {}, [&](const Likeness& likeness) {
       return (likeness.tensor + observed_.size() - cursor_) % observed_.size();
     });
-    found.resize(std::min<std::size_t>(found.size(), guesses_for_a_layer));
+    found.resize(std::min(found.size(), guesses_for(layer)));
     found.insert(found.end(), earlier.begin(), earlier.end());
     if (std::optional<Likeness> guessed = guess(layer, expected, found)) return guessed;
     return same == earlier.end() ? std::nullopt : std::optional(*same);
@@ -232,11 +245,11 @@ class Follower {
   /// alone explains the layers after it.
   std::optional<Likeness> guess(const Layer& layer, const Tensor& expected,
                                 const std::vector<Likeness>& guesses) {
-    if (guesses.empty() || guesses_ >= guesses_in_all) return std::nullopt;
+    if (guesses.empty() || guesses_left_ <= 0) return std::nullopt;
     const double without = distance_ahead(layer);
     if (without < 0.05 || without == far) return std::nullopt;
     for (const Likeness& likeness : guesses) {
-      ++guesses_;
+      guesses_left_ -= 1 / static_cast<double>(guesses_for(layer));
       substitute(layer, in_terms_of(layer.type, observed_[likeness.tensor], likeness));
       const bool was_taken = is_taken_[likeness.tensor];
       is_taken_[likeness.tensor] = true;
@@ -280,9 +293,9 @@ class Follower {
   std::vector<Pin> pins_;
   FloatEvaluator values_;
   std::vector<NodeId> nodes_;
-  std::size_t next_ = 0;    ///< Among the nodes.
-  std::size_t cursor_ = 0;  ///< The tensor that was matched last.
-  Index guesses_ = 0;
+  std::size_t next_ = 0;     ///< Among the nodes.
+  std::size_t cursor_ = 0;   ///< The tensor that was matched last.
+  double guesses_left_ = 8;  ///< In layers that make all of theirs.
   IdMap<ValueId, const Layer*> layer_of_;
   IdMap<ValueId, Tensor> reals_;
   IdMap<ValueId, Gap> gaps_;

@@ -72,7 +72,7 @@ class Judge {
     std::optional<Pin> last_resort;
   };
 
-  /// A raw file is observed once for each type that it may hold, in a row. If it is near a layer as
+  /// A file is observed once for each type that it may hold, in a row. If it is near a layer as
   /// one of them, the others could only be mistaken for further layers.
   void drop_misreadings(std::vector<Observed>& tensors) const {
     Follower follower(subject_, baseline_, tensors, {});
@@ -114,12 +114,16 @@ class Judge {
     ARMQ_LET(sightings, follower.follow());
     Outcome outcome;
     Findings& found = outcome.findings;
+    bool is_dequantized = false;
     for (std::size_t i = 0; i < layers_.size(); ++i) {
       const Layer& layer = layers_[i];
-      found.layers.push_back({layer.name, layer.operators, layer.type});
+      found.layers.push_back({layer.name, layer.operators, layer.type, layer.output >= 0});
       outcome.is_strict.push_back(sightings[i] && sightings[i]->is_strict);
       if (!sightings[i]) continue;
-      found.layers[i].tensor = trace.tensors[sightings[i]->tensor].name;
+      const Observed& seen = trace.tensors[sightings[i]->tensor];
+      if (layer.type.quantization && sightings[i]->is_strict && seen.dtype() == DType::float32)
+        is_dequantized = true;
+      found.layers[i].tensor = seen.name;
       ARMQ_TRY(assess(i, *sightings[i], found.layers[i]));
       if (found.layers[i].parts && !found.first_parting) found.first_parting = i;
     }
@@ -129,14 +133,16 @@ class Judge {
                             std::ranges::count(found.strays, seen.name);
       if (is_known || !follower.is_stray(t)) continue;
       found.strays.push_back(seen.name);
-      if (const auto layer = home_of(seen, found); layer && !outcome.last_resort)
+      if (const auto layer = home_of(seen, found, is_dequantized); layer && !outcome.last_resort)
         outcome.last_resort = Pin{*layer, t};
     }
     return outcome;
   }
 
   /// The unseen layer whose shape a stray tensor has: the first behind all sightings, or the last.
-  std::optional<std::size_t> home_of(const Observed& stray, const Findings& found) const {
+  /// Among dequantized codes, a float counts even if a fault has moved it off the steps.
+  std::optional<std::size_t> home_of(const Observed& stray, const Findings& found,
+                                     bool is_dequantized) const {
     std::optional<std::size_t> home;
     // Without any sighting, the last layer's span takes in all others.
     bool has_passed_a_sighting = std::ranges::none_of(found.layers, &LayerFinding::is_seen);
@@ -145,7 +151,8 @@ class Judge {
       if (home && has_passed_a_sighting) break;
       const std::optional<Reading> reading = reading_of(stray, layers_[i].type);
       const Shape shape = stray.tensor.shape();
-      if (!found.layers[i].is_seen && !layers_[i].has_lookalikes && reading && reading->is_strict &&
+      if (!found.layers[i].is_seen && !layers_[i].has_lookalikes && reading &&
+          (reading->is_strict || is_dequantized) &&
           (shape.size() == 1 || !orders_that_give(shape, layers_[i].type.shape).empty()))
         home = i;
     }

@@ -29,6 +29,9 @@ struct Layer {
   bool has_lookalikes = false;
 };
 
+/// An integer type of sums and indices, not of codes.
+inline bool is_wide(DType dtype) { return dtype != DType::float32 && size_of(dtype) >= 4; }
+
 /// Those of the main block, in order.
 inline Values values_of(const Graph& graph) {
   Values values = graph.inputs();

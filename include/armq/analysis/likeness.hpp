@@ -20,6 +20,10 @@ struct Observed {
   Tensor tensor;
   Quantization codes{};  ///< Where the run says so.
   Index output = -1;     ///< Which output of the run it is, if any.
+  /// Its numbers are codes of this type, but for some that do not fit it.
+  std::optional<DType> overflows{};
+
+  DType dtype() const { return overflows.value_or(tensor.dtype()); }
 };
 
 /// How an observed number becomes a real in a layer's terms.
@@ -45,7 +49,7 @@ inline bool lies_on_steps(const Tensor& reals, double scale) {
 }
 
 inline std::optional<Reading> reading_of(const Observed& seen, const Type& layer) {
-  const DType from = seen.tensor.dtype(), to = layer.dtype;
+  const DType from = seen.dtype(), to = layer.dtype;
   const Quantization &ours = layer.quantization, &theirs = seen.codes;
   if (seen.tensor.size() != element_count(layer.shape)) return std::nullopt;
   if (from == DType::float32) {
@@ -90,6 +94,8 @@ class Portrait {
         result.dtype() == DType::float32 ? Reading{} : reading_of(type.quantization);
     for (const Index at : probe_.offsets(dense_strides(type.shape)))
       reals_.push_back(read(result.real(at)));
+    for (const double real : reals_)
+      if (std::isfinite(real)) reach_ = std::max(reach_, std::abs(real));
   }
 
   /// One for each order in which `seen` may hold the result; none if it cannot.
@@ -119,8 +125,12 @@ class Portrait {
   }
 
   void measure(const Tensor& tensor, const std::vector<Index>& offsets, Likeness& likeness) const {
+    // A result without spread, such as a single number, still has its rounding.
+    const double floor = type_.quantization ? 3 * type_.quantization.scale : 1e-2 * reach_ + 1e-30;
+    // Like a NaN, one wild value must not hide that all others agree.
+    const double wild = 100 * (reach_ + floor);
     LineFit line;
-    double squares = 0, reach = 0, lost = 0;
+    double squares = 0, lost = 0;
     for (std::size_t i = 0; i < reals_.size(); ++i) {
       const double ours = reals_[i], theirs = likeness.reading(tensor.real(offsets[i]));
       if (!std::isfinite(ours) || !std::isfinite(theirs)) {
@@ -128,11 +138,11 @@ class Portrait {
         continue;
       }
       line.add(ours, theirs);
-      squares += (ours - theirs) * (ours - theirs);
-      reach = std::max(reach, std::abs(ours));
+      if (std::abs(ours - theirs) > wild)
+        ++lost;
+      else
+        squares += (ours - theirs) * (ours - theirs);
     }
-    // A result without spread, such as a single number, still has its rounding.
-    const double floor = type_.quantization ? 3 * type_.quantization.scale : 1e-2 * reach + 1e-30;
     const double spread = line.variance_of_x() + floor * floor;
     const auto count = static_cast<double>(reals_.size());
     likeness.distance = std::sqrt((squares / spread + lost) / count);
@@ -143,18 +153,19 @@ class Portrait {
   Type type_;
   Probe probe_;
   std::vector<double> reals_;
+  double reach_ = 0;  ///< Of the finite ones.
   std::vector<std::pair<Shape, std::vector<Arrangement>>> arrangements_;
 };
 
 /// In the layer's shape: as its codes if it has such codes, and as reals otherwise.
 inline Tensor in_terms_of(const Type& layer, const Observed& seen, const Likeness& likeness) {
   Tensor moved = restored(seen.tensor, layer.shape, likeness.order);
-  const DType from = moved.dtype();
-  if (from == DType::float32 || (from == layer.dtype && likeness.reading.is_strict)) return moved;
-  Tensor converted(likeness.reading.is_strict ? layer.dtype : DType::float32, layer.shape);
+  const bool has_codes = likeness.reading.is_strict && !seen.overflows;
+  if (seen.dtype() == DType::float32 || (seen.dtype() == layer.dtype && has_codes)) return moved;
+  Tensor converted(has_codes ? layer.dtype : DType::float32, layer.shape);
   const auto shift = layer.quantization.zero_point - std::llround(likeness.reading.zero_point);
   for (Index at = 0, size = moved.size(); at < size; ++at)
-    if (likeness.reading.is_strict)
+    if (has_codes)
       converted.set(at, moved.integer(at) + shift);
     else
       converted.set(at, likeness.reading(moved.real(at)));
