@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/passes/rewrite.hpp"
 #include "armq/passes/support/evaluate.hpp"
 
@@ -46,8 +47,8 @@ struct InlineConstantOperands {
   }
 
   static constexpr Tensor after(const Graph& graph, const Chain& chain, Tensor tensor) {
-    for (auto node = chain.nodes.rbegin(); node != chain.nodes.rend(); ++node)
-      tensor = detail::evaluate(graph, *node, {&tensor});
+    for (const NodeId node : detail::reversed(chain.nodes))
+      tensor = detail::evaluate(graph, node, {&tensor});
     return tensor;
   }
 
@@ -64,8 +65,8 @@ struct InlineConstantOperands {
                                       const Chain& chain) {
     Builder b(graph, graph.first(block));
     ValueId value = chain.source;
-    for (auto node = chain.nodes.rbegin(); node != chain.nodes.rend(); ++node)
-      value = b.layer(graph.name_id(*node)).op(graph.operation(*node), {value});
+    for (const NodeId node : detail::reversed(chain.nodes))
+      value = b.layer(graph.name_id(node)).op(graph.operation(node), {value});
     if (value == ValueId::none) return;
     graph.replace_uses(ValueSpan(graph.inputs(block))[position], value);
     graph.erase_input(block, position);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/core/lean/optional.hpp"
 #include "armq/passes/support/qdq.hpp"
 
@@ -26,7 +27,7 @@ struct QuantizeControlFlow {
         graph.find([&](NodeId node) { return graph.has_blocks(node); });
     // Operands pass their codes inwards, and results pass theirs outwards.
     for (const NodeId node : nodes) convert(graph, node);
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) convert(graph, *node);
+    for (const NodeId node : detail::reversed(nodes)) convert(graph, node);
     for (const NodeId node : nodes) convert(graph, node);
     return graph.status();
   }

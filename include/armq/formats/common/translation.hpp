@@ -12,6 +12,7 @@
 
 #include "armq/formats/common/shape_arithmetic.hpp"
 #include "armq/formats/common/stored.hpp"
+#include "armq/formats/common/unused.hpp"
 #include "armq/graph/builder.hpp"
 #include "armq/graph/validate.hpp"
 
@@ -140,7 +141,7 @@ class Translation {
   Result<Graph> finish() && {
     ARMQ_TRY(graph.status());
     graph.set_outputs(BlockId::main, outputs_);
-    erase_unused_nodes();
+    erase_unused_nodes(graph);
     for (const NodeId node : graph.nodes()) ARMQ_TRY(check_unsaturated(node));
     ARMQ_TRY(check_unsaturated(graph.yield()));
     graph.release_unused_constants();
@@ -178,13 +179,6 @@ class Translation {
       if (is_saturated_.get(input) != 0)
         return Error(Errc::unsupported, graph.name(input), ": integers must fit in 32 bits");
     return {};
-  }
-
-  void erase_unused_nodes() {
-    const std::vector<NodeId> nodes = graph.nodes();
-    const auto is_used = [&](ValueId value) { return graph.is_used(value); };
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node)
-      if (std::ranges::none_of(graph.outputs(*node), is_used)) graph.erase(*node);
   }
 
   Values outputs_;

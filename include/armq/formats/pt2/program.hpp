@@ -1,11 +1,10 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <unordered_set>
-#include <vector>
 
+#include "armq/formats/common/unused.hpp"
 #include "armq/formats/pt2/translator.hpp"
 
 /// The ends of a program: its inputs, weights and outputs, as its signature lists them.
@@ -95,15 +94,6 @@ inline void add_outputs(Scope& scope, Json specs) {
   }
   if (outputs.empty()) b.graph().fail(Error(Errc::invalid, "the program has no outputs"));
   b.set_outputs(outputs);
-}
-
-/// Drops the results that translation made and nothing reads, such as the positions of `max`.
-inline void erase_unused_nodes(Graph& graph) {
-  const std::vector<NodeId> nodes = graph.nodes();
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node)
-    if (std::ranges::none_of(graph.outputs(*node),
-                             [&](ValueId value) { return graph.is_used(value); }))
-      graph.erase(*node);
 }
 
 /// A model may change a buffer, as batch norm counts its batches, unless the outputs depend on it.
