@@ -4,8 +4,8 @@ pip install -r requirements/pytorch.txt .
 python examples/python/pytorch_to_vela.py FOLDER
 """
 
+import argparse
 import subprocess
-import sys
 from pathlib import Path
 
 import armq
@@ -56,4 +56,6 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser()
+    parser.add_argument("folder", type=Path, help="where the models and Vela's output go")
+    main(parser.parse_args().folder)
