@@ -1,36 +1,14 @@
 #pragma once
 
 #include <concepts>
-#include <vector>
 
 #include "armq/graph/builder.hpp"
+#include "armq/graph/dead_code.hpp"
 #include "armq/passes/facts.hpp"
 #include "armq/passes/pass.hpp"
 
 namespace armq {
 namespace detail {
-
-constexpr bool is_dead(const Graph& graph, NodeId node) {
-  if (node == NodeId::none || graph.is_erased(node)) return false;
-  const bool may_write = graph.has_blocks(node) && !graph.variables().empty();
-  if (may_write || graph.op(node) == Op::variable_write) return false;
-  for (Index i = 0; i < graph.output_count(node); ++i)
-    if (graph.is_used(graph.output(node, i))) return false;
-  return true;
-}
-
-/// Erases a node that nothing uses, and then whatever served only that node.
-constexpr void erase_if_dead(Graph& graph, NodeId root) {
-  std::vector<NodeId> pending{root};
-  while (!pending.empty()) {
-    const NodeId node = pending.back();
-    pending.pop_back();
-    if (!is_dead(graph, node)) continue;
-    for (Index i = 0; i < graph.input_count(node); ++i)
-      pending.push_back(graph.producer(graph.input(node, i)));
-    graph.erase(node);
-  }
-}
 
 /// A matcher for `rewrite`: the nodes `on_reals` that have one of these operators.
 template <std::same_as<Op>... Ops>

@@ -12,8 +12,8 @@
 
 #include "armq/formats/common/shape_arithmetic.hpp"
 #include "armq/formats/common/stored.hpp"
-#include "armq/formats/common/unused.hpp"
 #include "armq/graph/builder.hpp"
+#include "armq/graph/dead_code.hpp"
 #include "armq/graph/validate.hpp"
 
 namespace armq::detail::reading {
@@ -141,7 +141,7 @@ class Translation {
   Result<Graph> finish() && {
     ARMQ_TRY(graph.status());
     graph.set_outputs(BlockId::main, outputs_);
-    erase_unused_nodes(graph);
+    erase_dead_nodes(graph);
     for (const NodeId node : graph.nodes()) ARMQ_TRY(check_unsaturated(node));
     ARMQ_TRY(check_unsaturated(graph.yield()));
     graph.release_unused_constants();

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <unordered_set>
 
-#include "armq/formats/common/unused.hpp"
 #include "armq/formats/pt2/translator.hpp"
+#include "armq/graph/dead_code.hpp"
 
 /// The ends of a program: its inputs, weights and outputs, as its signature lists them.
 namespace armq::detail::pt2 {
@@ -122,7 +122,7 @@ inline Status translate_program(Source& source, Index batch, Graph& graph) {
   translator.translate_nodes();
   add_outputs(translator.scope(), signature["output_specs"]);
   ARMQ_TRY(graph.status());
-  erase_unused_nodes(graph);
+  erase_dead_nodes(graph);
   return check_stateless(graph, translator.scope(), signature["output_specs"]);
 }
 
