@@ -160,7 +160,8 @@ class CommandLine {
   }
 
   void add_inputs(CLI::App& app) {
-    app.add_option("INPUT", options_.inputs, "A .npy file for each input, in the model's order")
+    app.add_option("INPUT", options_.inputs,
+                   "A .npy or .npz file or a folder for each input, in order or as NAME=PATH")
         ->type_name("");
     app.add_flag("--codes", options_.codes,
                  "Take uint8, int16 and uint16 arrays for float inputs as already quantized");

@@ -14,6 +14,11 @@ Result<Model> load(const std::filesystem::path& path, const LoadOptions& options
   return loader.load(path, options);
 }
 
+Result<Model> read_model(const std::filesystem::path& path,
+                         const detail::reading::Request& request) {
+  return loader.load(path, request);
+}
+
 Result<Model> read_model(std::span<const std::byte> file, const detail::reading::Request& request,
                          const std::filesystem::path& place) {
   return loader.load(file, request, place);

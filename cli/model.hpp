@@ -13,6 +13,9 @@ namespace armq::cli {
 
 Result<Model> load(const std::filesystem::path& path, const LoadOptions& options = {});
 
+Result<Model> read_model(const std::filesystem::path& path,
+                         const detail::reading::Request& request);
+
 /// From bytes that were read from `place`, if that is not empty. No error names it.
 Result<Model> read_model(std::span<const std::byte> file, const detail::reading::Request& request,
                          const std::filesystem::path& place = {});

@@ -11,13 +11,14 @@ namespace {
 Result<RunResults> run_with_progress(const Plan& plan, const Samples& samples,
                                      const Options& options, const Console& console) {
   ThreadPool pool(options.plan.threads);
-  Progress progress(console, samples.count());
-  return run_samples(plan, samples,
-                     {.keep_state = options.keep_state,
-                      .layers = options.layers,
-                      .executor = &pool,
-                      .max_bytes = options.plan.max_arena_bytes,
-                      .before_sample = [&](Index sample) { progress.show(sample); }});
+  Progress progress(console, samples.sample_count());
+  return run_samples(
+      plan, samples,
+      {.keep_state = options.keep_state,
+       .layers = options.layers,
+       .executor = &pool,
+       .max_bytes = options.plan.max_arena_bytes,
+       .before_sample = [&](Index run) { progress.show(samples.samples_before(run)); }});
 }
 
 }  // namespace

@@ -22,22 +22,17 @@ Result<Model> Session::load(const LoadOptions& options) {
 
 Result<Model> Session::load() { return load(options_.load); }
 
-Result<Session::Loaded> Session::load_with_inputs() {
-  Result<std::vector<NamedTensor>> arrays = read_arrays(options_.inputs);
-  if (!arrays) {
-    // A file that is no model is told of before the inputs, as when the two are swapped.
-    ARMQ_LET(file, read_file(options_.model));
-    const Result<Format> format = detect_format(file);
-    return format ? arrays.error() : format.error().at(options_.model);
-  }
-  // As one batch, the samples of a stream would not see each other's state.
-  if (options_.keep_state)
-    if (Result<Model> single = load({.signature = options_.load.signature}))
-      if (Result<Samples> stream = Samples::fit(*arrays, single->graph, {options_.codes}))
-        return Loaded{std::move(*single), std::move(*stream)};
-  ARMQ_LET(model, load({.inputs = *arrays, .signature = options_.load.signature}));
-  ARMQ_LET(samples, model.named(Samples::fit(std::move(*arrays), model.graph, {options_.codes})));
-  return Loaded{std::move(model), std::move(samples)};
+Result<Session::Loaded> Session::load_with_inputs(Index piece) {
+  ARMQ_LET(set, load_with_data(options_.model, options_.inputs,
+                               {.codes = options_.codes,
+                                .keep_state = options_.keep_state,
+                                .piece = piece,
+                                .signature = options_.load.signature}));
+  add_sources(set.model.files);
+  add_sources(set.files);
+  ARMQ_LET(doubts, set.samples.doubts());
+  doubts_ = std::move(doubts);
+  return std::move(set);
 }
 
 void Session::add_sources(const std::vector<std::string>& files) {
@@ -127,9 +122,10 @@ Status Session::write(const std::string& folder, const SplitFiles& files) const 
 }
 
 Exit Session::finish(Exit exit) const {
-  for (const Text& warning : warnings_)
-    console_.err << "armq: warning: "
-                 << detail::printable_line(words(options_.model, ": ", warning)) << '\n';
+  for (const std::vector<Text>* list : {&warnings_, &doubts_})
+    for (const Text& warning : *list)
+      console_.err << "armq: warning: "
+                   << detail::printable_line(words(options_.model, ": ", warning)) << '\n';
   return exit;
 }
 

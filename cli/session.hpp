@@ -8,6 +8,7 @@
 
 #include "armq/runtime/run_samples.hpp"
 #include "cli/command.hpp"
+#include "cli/data.hpp"
 #include "cli/model.hpp"
 
 namespace armq {
@@ -20,18 +21,15 @@ namespace armq::cli {
 /// the console, and the files that were read and so must not be written.
 class Session {
  public:
-  struct Loaded {
-    Model model;
-    Samples samples;
-  };
+  using Loaded = DataSet;
 
   Session(const Options& options, const Console& console)
       : options_(options), console_(console), sources_(options.inputs) {}
 
   /// With the dynamic sizes of `--shape` and `--batch`.
   Result<Model> load();
-  /// With the dynamic sizes of the inputs.
-  Result<Loaded> load_with_inputs();
+  /// With the dynamic sizes of the inputs. `piece` is that of `DataOptions`.
+  Result<Loaded> load_with_inputs(Index piece = 0);
   void add_sources(const std::vector<std::string>& files);
 
   Status lower(Model& model);
@@ -70,6 +68,7 @@ class Session {
   const Console& console_;
   std::vector<std::string> sources_;
   std::vector<Text> warnings_;
+  std::vector<Text> doubts_;  ///< About the data.
 };
 
 }  // namespace armq::cli

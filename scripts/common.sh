@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(g++ cmake ninja-build ccache libxsimd-dev libboost-dev libflatbuffers-dev
-  nlohmann-json3-dev libprotozero-dev libcli11-dev libutfcpp-dev)
+  nlohmann-json3-dev libprotozero-dev libcli11-dev libutfcpp-dev zlib1g-dev)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev)
 clang_packages=(clang-16 libclang-rt-16-dev)
 cortex_m_packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev

@@ -29,9 +29,8 @@ void run_on(const Tensor& array, DType dtype) {
   Arena arena = plan->arena();
   const std::span<std::byte> input = plan->inputs()[0].bytes(arena);
   for (Index sample = 0; sample < samples->count(); ++sample) {
-    const Bytes bytes = samples->bytes(0, sample);
-    if (bytes.size() != input.size()) stop("a sample does not fill the input");
-    std::ranges::copy(bytes, input.begin());
+    if (samples->input_bytes(0) != std::ssize(input)) stop("a sample does not fill the input");
+    if (!samples->read(0, sample, input)) return;
     require(plan->run(arena), "a run");
   }
 }

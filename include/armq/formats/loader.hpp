@@ -30,8 +30,13 @@ class Loader {
   constexpr explicit Loader(const Readers& readers) : readers_(readers) {}
 
   Result<Model> load(const std::filesystem::path& path, const LoadOptions& options) const {
+    reading::Findings findings;
+    return load(path, reading::Request{options, findings});
+  }
+
+  Result<Model> load(const std::filesystem::path& path, const reading::Request& request) const {
     ARMQ_LET(file, read_file(path));
-    Result<Model> model = load(file, options, path);
+    Result<Model> model = load(file, request, path);
     if (!model) return model.error().at(path.string());
     model->name = path.string();
     return model;

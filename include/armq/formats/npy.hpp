@@ -42,6 +42,12 @@ struct Header {
   bool big_endian;
   bool fortran_order;
   Shape shape;
+
+  /// Whether the elements have the very bytes of a `Tensor`.
+  bool is_native() const {
+    return !big_endian && !fortran_order && element.width() == size_of(element.dtype) &&
+           element.code != "b1" && element.code != "u8";
+  }
 };
 
 /// The header is a Python dictionary of three literals. It is parsed, never evaluated.
@@ -228,8 +234,7 @@ inline Result<Tensor> read_npy(std::span<const std::byte> bytes) {
 
   Tensor tensor(element.dtype, shape);
   if (size == 0) return tensor;
-  if (header.big_endian || header.fortran_order || element.width() != size_of(element.dtype) ||
-      element.code == "b1" || element.code == "u8")
+  if (!header.is_native())
     ARMQ_TRY(npy::convert(header, data.data(), tensor));
   else
     std::memcpy(tensor.bytes().data(), data.data(), data.size());

@@ -23,6 +23,8 @@ struct LoadOptions {
   std::vector<InputShape> shapes{};
   /// Of a .tflite file. Empty: its first subgraph.
   std::string signature{};
+  /// In place of `inputs`, for arrays that are not in memory. The names are for messages.
+  std::vector<InputShape> input_shapes{};
 };
 
 }  // namespace armq

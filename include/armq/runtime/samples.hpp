@@ -7,112 +7,23 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "armq/core/named_tensor.hpp"
-#include "armq/graph/ends.hpp"
+#include "armq/runtime/fitting.hpp"
 
 namespace armq {
 namespace detail::fitting {
 
-inline Shape without_first_axis(Shape shape) {
-  if (!shape.empty()) shape.erase(0);
-  return shape;
-}
-
-/// What turns codes that are saved in one type into those of its unsigned twin.
-inline std::int64_t offset_of(DType saved, DType codes) {
-  return is_unsigned(codes) ? -min_of(saved) : 0;
-}
-
-/// The floats that round to these codes. Codes of an unsigned type may also come as armq lowers
-/// them: signed, with the zero point moved to match.
-inline std::optional<Tensor> reals_of(const Tensor& given, const attr::Codes& codes) {
-  const DType dtype = codes.dtype == DType::int4 ? DType::int8 : codes.dtype;
-  if (given.dtype() != dtype && given.dtype() != rules::signed_twin(dtype)) return std::nullopt;
-  if (size_of(dtype) > 2) return std::nullopt;  // A float could not tell them apart.
-  const std::int64_t moved = offset_of(given.dtype(), dtype);
-  Tensor reals(DType::float32, given.shape());
-  Index at = 0;
-  for (float& real : reals.view<float>())
-    real = dequantize(given.integer(at++) + moved, codes.quantization);
-  return reals;
-}
-
-inline Status check_range(const Tensor& given, DType dtype) {
-  for (Index at = 0, size = given.size(); at < size; ++at)
-    if (const std::int64_t value = given.integer(at);
-        value < min_of(dtype) || value > max_of(dtype))
-      return Error(Errc::invalid, "holds ", value, " at position ", at, ", beyond the range of ",
-                   dtype);
-  return {};
-}
-
-inline Error misfit(const Tensor& given, const Graph& graph, ValueId input, const Text& hint) {
-  return Error(Errc::invalid, "holds ", given.dtype(), given.shape(), ", but the input '",
-               graph.name(input), "' is ", graph.dtype(input), graph.shape(input), hint);
-}
-
-/// Pixels and sound are saved as uint8, int16 and uint16, so only the user knows which they are.
-inline Error ambiguous(const Tensor& given, const Graph& graph, ValueId input,
-                       const Quantization& codes) {
-  return misfit(given, graph, input,
-                concat(". If these are real values, such as pixels or sound, scale them as the ",
-                       "model expects and give them as float32; if they are quantized with scale ",
-                       codes.scale, " and zero point ", codes.zero_point, ", take them as codes"));
-}
-
-inline Result<Tensor> with_type_of(Tensor given, const Graph& graph, ValueId input,
-                                   bool are_codes) {
-  const DType from = given.dtype(), to = graph.dtype(input);
-  if (from == to) return given;
-  if ((to == DType::int4 && from == DType::int8) || (to == DType::int48 && from == DType::int64)) {
-    ARMQ_TRY(check_range(given, to));
-    return given;
-  }
-  if (rules::signed_twin(from) == to && is_read_as_unsigned(graph, input)) return given;
-
-  Text hint;
-  if (const std::optional<attr::Codes> codes = codes_of_input(graph, input)) {
-    if (std::optional<Tensor> reals = reals_of(given, *codes)) {
-      if (are_codes || from == DType::int8) return std::move(*reals);
-      Quantization meant = codes->quantization;
-      meant.zero_point -= static_cast<std::int32_t>(offset_of(from, codes->dtype));
-      return ambiguous(given, graph, input, meant);
-    }
-    if (size_of(codes->dtype) <= 2)
-      hint = concat("; give real values as float32, or ", codes->dtype, " if already quantized",
-                    are_codes || (size_of(codes->dtype) == 1 && !is_unsigned(codes->dtype))
-                        ? ""
-                        : ", and take them as codes");
-  } else if (const Quantization held = graph.quantization(input); held && !held.by_channel()) {
-    hint = concat(", quantized with scale ", held.scale, " and zero point ", held.zero_point);
-  }
-  return misfit(given, graph, input, hint);
-}
-
-/// Says so if an array would fit with its channels at the other end.
-inline Text layout_hint(const Shape& given, const Shape& wanted) {
-  const Index spatial = wanted.size() - 2, rank = given.size();
-  if (spatial < 1 || spatial > 3 || rank <= spatial) return {};
-  const Index first = rank - spatial - 1;
-  const std::string_view axes =
-      std::string_view("DHW").substr(static_cast<std::size_t>(3 - spatial));
-  const Text channels_first = concat("NC", axes), channels_last = concat('N', axes, 'C');
-
-  Shape to_front = identity_permutation(rank - 1);
-  to_front.insert(first, rank - 1);
-  for (const bool is_last : {true, false}) {
-    const Shape order = is_last ? to_front : inverse(to_front);
-    const Shape turned = permuted(given, order);
-    if (std::equal(turned.begin() + first, turned.end(), wanted.begin() + 1))
-      return concat("; the data looks like ", is_last ? channels_last : channels_first,
-                    ", and the model takes ", is_last ? channels_first : channels_last,
-                    ": save numpy.transpose(x, ", order, ")");
-  }
-  return {};
+/// Such as "takes 1 input (x: int8[1,4]), but got 2".
+inline Error wrong_count(const Graph& graph, std::size_t given) {
+  const Values inputs = graph.inputs();
+  Text list;
+  for (const ValueId input : inputs)
+    list << (list.empty() ? " (" : ", ") << graph.name(input) << ": " << graph.dtype(input)
+         << graph.shape(input);
+  return Error(Errc::invalid, "takes ", inputs.size(), inputs.size() == 1 ? " input" : " inputs",
+               list, list.empty() ? "" : ")", ", but got ", given);
 }
 
 }  // namespace detail::fitting
@@ -121,75 +32,163 @@ struct SampleOptions {
   /// An array of uint8, int16 or uint16 for a float input holds the codes to which the model rounds
   /// that input. One of int8 always does.
   bool codes = false;
+  /// The graph takes a piece of the arrays' batch in each run, and keeps its samples apart.
+  bool in_pieces = false;
 };
 
-/// The inputs of one run, or of several.
+/// The inputs of one run, or of several. They are read when they are asked for: in any order, as
+/// often as needed, and from files by one thread at a time.
 class Samples {
  public:
   /// There is an array for each input of the source graph.
-  static Result<Samples> fit(std::vector<NamedTensor> arrays, const Graph& graph,
-                             const SampleOptions& options = {}) {
+  static Result<Samples> stream(std::vector<StoredArray> arrays, const Graph& graph,
+                                const SampleOptions& options = {}) {
     const Values inputs = graph.inputs();
-    if (arrays.size() != inputs.size()) {
-      Text list;
-      for (const ValueId input : inputs)
-        list << (list.empty() ? " (" : ", ") << graph.name(input) << ": " << graph.dtype(input)
-             << graph.shape(input);
-      return Error(Errc::invalid, "takes ", inputs.size(),
-                   inputs.size() == 1 ? " input" : " inputs", list, list.empty() ? "" : ")",
-                   ", but got ", arrays.size());
-    }
+    if (arrays.size() != inputs.size()) return detail::fitting::wrong_count(graph, arrays.size());
     Samples samples;
     for (std::size_t i = 0; i < inputs.size(); ++i)
-      if (const Status status = samples.add(std::move(arrays[i].tensor), graph, inputs[i], options);
-          !status)
+      if (const Status status = samples.add(arrays[i], graph, inputs[i], options); !status)
         return status.error().at(arrays[i].name);
+    for (Input& input : samples.inputs_) {
+      if (!input.serves_all || samples.count() == 1) continue;
+      ARMQ_LET(tensor, input.array.whole());
+      input.array = StoredArray::of({input.array.name, std::move(tensor)});
+    }
     return samples;
   }
 
-  Index count() const { return count_; }
+  /// The same for arrays in memory.
+  static Result<Samples> fit(std::vector<NamedTensor> arrays, const Graph& graph,
+                             const SampleOptions& options = {}) {
+    std::vector<StoredArray> stored;
+    stored.reserve(arrays.size());
+    for (NamedTensor& array : arrays) stored.push_back(StoredArray::of(std::move(array)));
+    return stream(std::move(stored), graph, options);
+  }
+
+  /// The number of runs.
+  Index count() const { return detail::ceil_div(samples_, piece_); }
   std::size_t input_count() const { return inputs_.size(); }
 
-  std::span<const std::byte> bytes(std::size_t input, Index sample) const {
-    const auto& [tensor, size] = inputs_[input];
-    const bool serves_all = std::ssize(tensor.bytes()) == size;
-    return {tensor.bytes().data() + (serves_all ? 0 : sample * size),
-            static_cast<std::size_t>(size)};
+  /// More than the runs where a batch is run in pieces. The last piece is filled with repeats.
+  Index sample_count() const { return samples_; }
+  Index piece() const { return piece_; }
+  Index samples_before(Index run) const { return std::min(run * piece_, samples_); }
+  Index samples_in(Index run) const { return samples_before(run + 1) - samples_before(run); }
+
+  /// The inputs of one run, with the graph's types and shapes.
+  Result<std::vector<Tensor>> read(Index run) const {
+    std::vector<Tensor> tensors;
+    for (std::size_t i = 0; i < inputs_.size(); ++i)
+      ARMQ_TRY(read(i, run, tensors.emplace_back(conversion(i).to, inputs_[i].shape).bytes()));
+    return tensors;
+  }
+
+  /// `into` has `input_bytes`.
+  Status read(std::size_t input, Index run, std::span<std::byte> into) const {
+    std::vector<std::byte> spare;
+    ARMQ_TRY(fetch(input, run, into, spare));
+    return convert(input, run, into, spare);
+  }
+
+  /// The first half of `read`. The elements go to `spare` if their type has to change.
+  Status fetch(std::size_t input, Index run, std::span<std::byte> into,
+               std::vector<std::byte>& spare) const {
+    const Input& from = inputs_[input];
+    if (from.conversion.codes) {
+      spare.resize(static_cast<std::size_t>(element_count(from.shape) * size_of(from.array.dtype)));
+      into = spare;
+    }
+    if (from.serves_all) return from.array.read(0, into);
+    const Index sample_bytes = std::ssize(into) / piece_, bytes = samples_in(run) * sample_bytes;
+    ARMQ_TRY(from.array.read(std::int64_t{samples_before(run)} * sample_bytes,
+                             into.first(static_cast<std::size_t>(bytes))));
+    for (Index at = bytes; at < std::ssize(into); at += sample_bytes)
+      std::copy_n(into.begin(), sample_bytes, into.begin() + at);
+    return {};
+  }
+
+  /// The second half, which any threads may do at once.
+  Status convert(std::size_t input, Index run, std::span<std::byte> into,
+                 std::span<const std::byte> spare) const {
+    const Input& from = inputs_[input];
+    if (from.conversion.codes) {
+      from.conversion.apply(spare, into);
+      return {};
+    }
+    const std::int64_t first = from.serves_all ? 0 : std::int64_t{run} * element_count(from.shape);
+    const Status status = from.conversion.check_range(into, first);
+    return status ? status : status.error().at(from.array.name);
+  }
+
+  Index input_bytes(std::size_t input) const {
+    return element_count(inputs_[input].shape) * size_of(conversion(input).to);
   }
 
   /// Fails if they were fitted to a graph with other inputs.
   Status check_fit(const Graph& graph) const {
     const auto has_its_size = [&](const Input& ours, ValueId input) {
-      return ours.sample_bytes == element_count(graph.shape(input)) * size_of(graph.dtype(input));
+      return element_count(ours.shape) * size_of(ours.conversion.to) ==
+             element_count(graph.shape(input)) * size_of(graph.dtype(input));
     };
     if (std::ranges::equal(inputs_, graph.inputs(), has_its_size)) return {};
     return Error(Errc::invalid, "the samples were fitted to another model");
   }
 
+  /// Whether the results of this shape, one after another, make a batch of all samples.
+  bool joins(const Shape& result) const {
+    return stacking_ == Stacking::batch_axis && !result.empty() && result[0] == piece_;
+  }
+
   /// The shape of the results of all samples, which are stacked as the inputs were.
   Result<Shape> stacked(Shape result) const {
     if (stacking_ == Stacking::none) return result;
-    if (stacking_ == Stacking::batch_axis && !result.empty() && result[0] == 1) result.erase(0);
+    if (joins(result)) return result.with(0, samples_);
     if (result.size() == max_rank)
       return Error(Errc::limit, "results of shape ", result, " cannot be stacked, as an array has ",
                    "at most ", max_rank, " axes; give one sample at a time");
-    result.insert(0, count_);
+    result.insert(0, count());
     return result;
+  }
+
+  /// A line for each array of floats whose first run lies far beyond what its input's codes hold.
+  /// Codes or pixels that were saved as floats look so.
+  Result<std::vector<Text>> doubts() const {
+    std::vector<Text> lines;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (!conversion(i).codes || conversion(i).from != DType::float32) continue;
+      std::vector<std::byte> reals;
+      ARMQ_TRY(fetch(i, 0, {}, reals));
+      const Quantization& codes = conversion(i).codes;
+      if (4 * conversion(i).count_clipped(reals) > element_count(inputs_[i].shape))
+        lines.push_back(concat("over a quarter of the first sample of ", inputs_[i].array.name,
+                               " is clipped to its input's range, ", dequantize(codes.min, codes),
+                               " to ", dequantize(codes.max, codes), "; floats are taken as real ",
+                               "values, so save codes as ", conversion(i).to));
+    }
+    return lines;
   }
 
  private:
   enum class Stacking : std::uint8_t {
     none,
     new_axis,    ///< [N, 1, C] for [1, C].
-    batch_axis,  ///< [N, C] for [1, C].
+    batch_axis,  ///< [N, C] for [1, C], or for a piece [P, C].
   };
 
   struct Input {
-    Tensor tensor;
-    Index sample_bytes;
+    StoredArray array;
+    detail::Conversion conversion;
+    Shape shape;  ///< In one run.
+    bool serves_all;
   };
 
-  static std::optional<Stacking> stacking_of(const Shape& given, const Shape& wanted) {
+  const detail::Conversion& conversion(std::size_t input) const {
+    return inputs_[input].conversion;
+  }
+
+  static std::optional<Stacking> stacking_of(const Shape& given, const Shape& wanted,
+                                             bool in_pieces) {
     using detail::fitting::without_first_axis;
     const bool has_batch_of_one = !wanted.empty() && wanted[0] == 1;
     const Shape sample = without_first_axis(given), bare = without_first_axis(wanted);
@@ -197,32 +196,37 @@ class Samples {
     if (given.empty()) return std::nullopt;
     if (sample == wanted) return Stacking::new_axis;
     // In a list of numbers, another length is more likely a mistake than a batch.
-    if (has_batch_of_one && sample == bare && !bare.empty()) return Stacking::batch_axis;
+    if (sample == bare && (in_pieces || (has_batch_of_one && !bare.empty())))
+      return Stacking::batch_axis;
     return std::nullopt;
   }
 
-  Status add(Tensor tensor, const Graph& graph, ValueId input, const SampleOptions& options) {
+  Status add(const StoredArray& array, const Graph& graph, ValueId input,
+             const SampleOptions& options) {
     namespace fitting = detail::fitting;
-    const Shape given = tensor.shape(), wanted = graph.shape(input);
-    const std::optional<Stacking> stacking = stacking_of(given, wanted);
-    if (!stacking)
-      return fitting::misfit(tensor, graph, input, fitting::layout_hint(given, wanted));
+    const Shape given = array.shape, wanted = graph.shape(input);
+    const std::optional<Stacking> stacking = stacking_of(given, wanted, options.in_pieces);
+    if (!stacking) return fitting::misfit(array, graph, input, fitting::layout_hint(given, wanted));
     if (*stacking != Stacking::none) {
       if (given[0] == 0)
         return Error(Errc::invalid, "the array of shape ", given, " has no elements");
-      if (stacking_ != Stacking::none && given[0] != count_)
+      const Index piece = *stacking == Stacking::batch_axis ? wanted[0] : 1;
+      if (stacking_ != Stacking::none && given[0] != samples_)
         return Error(Errc::invalid, "holds ", given[0], " samples, but an earlier input has ",
-                     count_);
-      count_ = given[0];
+                     samples_);
+      if (piece < 1 || (stacking_ != Stacking::none && piece != piece_))
+        return fitting::misfit(array, graph, input, concat(", which is no piece of its batch"));
+      samples_ = given[0];
+      piece_ = piece;
       if (stacking_ != Stacking::new_axis) stacking_ = *stacking;
     }
-    ARMQ_LET(converted, fitting::with_type_of(std::move(tensor), graph, input, options.codes));
-    inputs_.push_back({std::move(converted), element_count(wanted) * size_of(graph.dtype(input))});
+    ARMQ_LET(conversion, fitting::conversion_for(array, graph, input, options.codes));
+    inputs_.push_back({array, conversion, wanted, *stacking == Stacking::none});
     return {};
   }
 
   std::vector<Input> inputs_;
-  Index count_ = 1;
+  Index samples_ = 1, piece_ = 1;
   Stacking stacking_ = Stacking::none;
 };
 

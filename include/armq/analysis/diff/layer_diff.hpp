@@ -122,12 +122,7 @@ class LayerDiff {
   }
 
   Result<LayerFindings> findings_for(Index sample) {
-    std::vector<Tensor> inputs;
-    for (const ValueId input : graph_.inputs()) {
-      const std::span<const std::byte> bytes = job_.samples.bytes(inputs.size(), sample);
-      std::ranges::copy(
-          bytes, inputs.emplace_back(graph_.dtype(input), graph_.shape(input)).bytes().begin());
-    }
+    ARMQ_LET(inputs, job_.samples.read(sample));
     ARMQ_TRY(job_.source.named(check_has_numbers(inputs, sample)));
     const ExpectedRun expected{graph_, layers_, inputs, std::ref(runner_),
                                job_.source.format == Format::tosa};

@@ -66,8 +66,8 @@ struct Request {
 
 /// The input with the sizes of an array, which may have an axis of samples more or a batch less.
 /// Where only the batch is open, `Samples::fit` is left to say why an array does not fit.
-inline Result<Shape> shape_for(const DeclaredEnd& input, const NamedTensor& array) {
-  Shape given = array.tensor.shape();
+inline Result<Shape> shape_for(const DeclaredEnd& input, const InputShape& array) {
+  Shape given = array.shape;
   if (!input.shape) return given;
   Shape shape = *input.shape;
   if (given.size() == shape.size() + 1) given.erase(0);
@@ -75,8 +75,8 @@ inline Result<Shape> shape_for(const DeclaredEnd& input, const NamedTensor& arra
   if (!given.empty() && !shape.empty() && shape[0] == 1) given[0] = 1;
   if (input.allows(given)) return given;
   if (input.needs_a_shape())
-    return Error(Errc::invalid, array.name, ": has the shape ", array.tensor.shape(),
-                 ", but the input '", input.name, "' is ", input.spelled());
+    return Error(Errc::invalid, array.name, ": has the shape ", array.shape, ", but the input '",
+                 input.name, "' is ", input.spelled());
   if (input.is_dynamic() && given.size() == shape.size()) shape[0] = given[0];
   return shape;
 }
@@ -96,10 +96,13 @@ inline Result<std::vector<DeclaredEnd>> sized_inputs(const Request& request) {
   const std::vector<DeclaredEnd>& declared = request.findings.inputs;
   if (options.batch < 1)
     return Error(Errc::invalid, "the batch must be 1 or more, not ", options.batch);
-  if (!options.inputs.empty() && options.inputs.size() != declared.size() &&
+  std::vector<InputShape> arrays = options.input_shapes;
+  for (const NamedTensor& array : options.inputs)
+    arrays.push_back({array.name, array.tensor.shape()});
+  if (!arrays.empty() && arrays.size() != declared.size() &&
       std::ranges::any_of(declared, &DeclaredEnd::needs_a_shape))
     return Error(Errc::invalid, "takes ", declared.size(),
-                 declared.size() == 1 ? " input" : " inputs", ", but got ", options.inputs.size());
+                 declared.size() == 1 ? " input" : " inputs", ", but got ", arrays.size());
 
   std::vector<DeclaredEnd> sized = declared;
   std::vector<char> is_named(sized.size());
@@ -118,9 +121,9 @@ inline Result<std::vector<DeclaredEnd>> sized_inputs(const Request& request) {
                    ", so it cannot have the shape ", shape);
     sized[position].shape = shape;
   }
-  for (std::size_t i = 0; i < std::min(sized.size(), options.inputs.size()); ++i) {
+  for (std::size_t i = 0; i < std::min(sized.size(), arrays.size()); ++i) {
     if (!sized[i].is_dynamic()) continue;
-    ARMQ_LET(shape, shape_for(sized[i], options.inputs[i]));
+    ARMQ_LET(shape, shape_for(sized[i], arrays[i]));
     sized[i].shape = shape;
   }
   request.findings.lacks_sizes = std::ranges::any_of(sized, &DeclaredEnd::needs_a_shape);
