@@ -59,7 +59,7 @@ class CommandLine {
     add_check(with_model("check", "Say which layers a target refuses, and why", check));
     add_bench(with_model("bench", "Time whole runs on random input", bench));
     add_diff(with_model("diff", "Find where two results part, layer by layer", diff));
-    add_emit(with_model("emit", "Write a model as a C++ header for firmware", emit));
+    add_emit(with_model("emit", "Write a model as C or C++ for firmware", emit));
     add("isas", "List the instruction sets that this machine runs, the fastest last", isas);
   }
 
@@ -163,8 +163,13 @@ class CommandLine {
     app.add_option("INPUT", options_.inputs,
                    "A .npy or .npz file or a folder for each input, in order or as NAME=PATH")
         ->type_name("");
-    app.add_flag("--codes", options_.codes,
-                 "Take uint8, int16 and uint16 arrays for float inputs as already quantized");
+    add_codes(app);
+  }
+
+  CLI::Option* add_codes(CLI::App& app) {
+    return app.add_flag(
+        "--codes", options_.codes,
+        "Take uint8, int16 and uint16 arrays for float inputs as already quantized");
   }
 
   void add_run(CLI::App& app) {
@@ -234,10 +239,27 @@ class CommandLine {
   }
 
   void add_emit(CLI::App& app) {
-    app.add_option("-o,--out", options_.out, "The .hpp file")->required()->type_name("FILE");
+    app.add_option("-o,--out", options_.out,
+                   "NAME.h for C, with NAME.cpp beside it; or NAME.hpp for C++")
+        ->required()
+        ->type_name("FILE");
     app.add_option("--isa", options_.isa, "portable, the default, or helium")->type_name("NAME");
-    app.add_option("--name", options_.name, "The model's namespace; by default the file's name")
+    app.add_option("--name", options_.name,
+                   "The model's prefix or namespace; by default the file's name")
         ->type_name("NAME");
+    app.add_flag("--copy-headers", options_.copy_headers,
+                 "Put what it needs of armq's headers beside it, as armq_firmware.hpp");
+    app.add_option("--section", options_.section, "The linker section of the weights")
+        ->type_name("NAME");
+    CLI::Option* const self_test =
+        app.add_option("--self-test", options_.inputs,
+                       "Add a function that runs this input, and compares with the host; repeat it "
+                       "for each input")
+            ->type_name("INPUT.npy")
+            ->allow_extra_args(false);
+    add_codes(app)->needs(self_test);
+    app.add_flag("--layer-hook", options_.layer_hook,
+                 "Add a run that calls a function of yours after each layer");
     CLI::Option* const target =
         add_target(app)
             ->description("Call a function of yours for the parts of `lower --split --target NAME`")

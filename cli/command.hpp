@@ -33,6 +33,9 @@ struct Options {
   bool split = false;  ///< For `emit`, whether there is a `--target`.
   PlanOptions plan;
   std::string name;  ///< Of an emitted model's namespace. Empty: that of its file.
+  std::string section;
+  bool copy_headers = false;
+  bool layer_hook = false;
 
   // Of `diff`.
   std::string against, html, layout;

@@ -1,9 +1,11 @@
 #include <map>
+#include <optional>
 #include <ostream>
 #include <vector>
 
 #include "armq/analysis/json.hpp"
 #include "armq/analysis/terminal.hpp"
+#include "armq/firmware/program_costs.hpp"
 #include "cli/planning.hpp"
 #include "cli/session.hpp"
 
@@ -24,11 +26,12 @@ struct Inspection {
   const Graph& planned;
   const Program& program;
   Isa isa;
-  bool is_firmware;
+  std::optional<FirmwareCosts> firmware;
 
-  /// Firmware keeps its variables apart.
-  Index arena_bytes() const {
-    return program.arena_bytes - (is_firmware ? program.state_bytes : 0);
+  /// Firmware keeps its variables apart, and equal constants once.
+  Index arena_bytes() const { return firmware ? firmware->arena_bytes : program.arena_bytes; }
+  Index constant_bytes() const {
+    return firmware ? firmware->constant_bytes : program.constant_bytes;
   }
 
   std::vector<End> inputs() const {
@@ -84,6 +87,21 @@ JsonValue ends_json(const std::vector<End>& ends) {
   return items;
 }
 
+void add_firmware_json(JsonValue& whole, const Inspection& found) {
+  const FirmwareCosts& costs = *found.firmware;
+  const auto work = detail::firmware::tally_steps(found.program, found.isa);
+  for (std::size_t i = 0; i < costs.layers.size(); ++i) {
+    JsonValue terms = JsonValue::object();
+    work[i].for_each([&](std::string_view term, double count) { terms[words(term)] = count; });
+    whole["layers"][i].update({{"flash_bytes", costs.layers[i].flash_bytes},
+                               {"live_bytes", costs.layers[i].live_bytes},
+                               {"is_peak", i == costs.peak},
+                               {"instructions", costs.layers[i].instructions},
+                               {"terms", terms}});
+  }
+  whole["instructions"] = costs.instructions;
+}
+
 JsonValue inspection_json(const Inspection& found) {
   JsonValue operators = JsonValue::object(), layers = JsonValue::array();
   for (const auto& [name, count] : found.operators()) operators[words(name)] = count;
@@ -98,7 +116,7 @@ JsonValue inspection_json(const Inspection& found) {
                       {"dtype", if_any(numpy_name(result.dtype))},
                       {"macs", note.macs}});
   }
-  return {
+  JsonValue whole{
       {"format", name_of(found.tosa.format)},
       {"signatures", found.tosa.signatures},
       {"signature", found.tosa.signature.empty() ? JsonValue() : JsonValue(found.tosa.signature)},
@@ -110,7 +128,9 @@ JsonValue inspection_json(const Inspection& found) {
       {"macs", found.macs()},
       {"arena_bytes", found.arena_bytes()},
       {"state_bytes", found.program.state_bytes},
-      {"constant_bytes", found.program.constant_bytes}};
+      {"constant_bytes", found.constant_bytes()}};
+  if (found.firmware) add_firmware_json(whole, found);
+  return whole;
 }
 
 void add_ends(TextTable& table, std::string_view side, const std::vector<End>& ends) {
@@ -134,6 +154,28 @@ void print_signatures(const Model& model, std::ostream& out) {
   out << "\n\n";
 }
 
+TextTable layer_table(const Inspection& found) {
+  const auto if_any = [](std::int64_t number) { return number == 0 ? "" : grouped(number); };
+  std::vector<std::string> titles{"Layer", "Kernel", "Result", ">MACs"};
+  if (found.firmware) titles.insert(titles.end(), {">Instructions", ">Flash", ">Live RAM", " "});
+  TextTable table(titles);
+  for (std::size_t i = 0; i < found.program.notes.size(); ++i) {
+    const StepNote& note = found.program.notes[i];
+    const Type result = found.planned.type(note.result);
+    std::vector<std::string> cells{
+        words(found.planned.name(note.layer)), words(note.kernel),
+        note.result == ValueId::none ? "" : words(result.dtype, result.shape), if_any(note.macs)};
+    if (found.firmware) {
+      const FirmwareCosts::Layer& cost = found.firmware->layers[i];
+      cells.insert(cells.end(),
+                   {if_any(cost.instructions), if_any(cost.flash_bytes), grouped(cost.live_bytes),
+                    i == found.firmware->peak ? "peak" : ""});
+    }
+    table.add(cells);
+  }
+  return table;
+}
+
 void print_inspection(const Inspection& found, std::ostream& out) {
   print_signatures(found.tosa, out);
   TextTable ends({"End", "Name", "Type", ">Scale", ">Zero point", "Range"});
@@ -141,23 +183,17 @@ void print_inspection(const Inspection& found, std::ostream& out) {
   add_ends(ends, "output", found.outputs());
   out << ends.text();
 
-  TextTable layers({"Layer", "Kernel", "Result", ">MACs"});
-  for (const StepNote& note : found.program.notes) {
-    const Type result = found.planned.type(note.result);
-    layers.add({words(found.planned.name(note.layer)), words(note.kernel),
-                note.result == ValueId::none ? "" : words(result.dtype, result.shape),
-                note.macs == 0 ? "" : grouped(note.macs)});
-  }
-  out << '\n' << layers.text();
+  out << '\n' << layer_table(found).text();
 
   std::string_view separator = "\nTOSA operators: ";
   for (const auto& [name, count] : found.operators())
     out << std::exchange(separator, ", ") << count << ' ' << name;
-  out << "\nOn " << name_of(found.isa) << ": " << grouped(found.macs()) << " MACs, an arena of "
-      << grouped(found.arena_bytes()) << " bytes, ";
+  out << "\nOn " << name_of(found.isa) << ": " << grouped(found.macs()) << " MACs, ";
+  if (found.firmware) out << "about " << grouped(found.firmware->instructions) << " instructions, ";
+  out << "an arena of " << grouped(found.arena_bytes()) << " bytes, ";
   if (found.program.state_bytes != 0)
     out << grouped(found.program.state_bytes) << " bytes of state, ";
-  out << "and " << grouped(found.program.constant_bytes) << " bytes of constants\n";
+  out << "and " << grouped(found.constant_bytes()) << " bytes of constants\n";
 }
 
 }  // namespace
@@ -174,7 +210,8 @@ Result<Exit> inspect(const Options& options, const Console& console) {
   ARMQ_LET(program, model.named(outline(planned, isa, options.plan)));
   session.spell_if_possible(model);
 
-  const Inspection found{model, planned, program, isa, firmware.has_value()};
+  Inspection found{model, planned, program, isa, {}};
+  if (firmware) found.firmware = detail::firmware::costs_of(program, planned, isa);
   if (options.json)
     console.out << detail::json_text(inspection_json(found)) << '\n';
   else

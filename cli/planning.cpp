@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "armq/firmware/emit.hpp"
+#include "armq/firmware/write.hpp"
 #include "armq/runtime/dispatch.hpp"
 
 namespace armq::cli {
@@ -52,9 +52,9 @@ void show_planner_passes(Graph graph, bool is_firmware, const PassObserver& obse
   if (!is_firmware || DetachEnds{}(graph)) static_cast<void>(planner_passes(graph, observer));
 }
 
-Result<std::string> emit_header(Graph graph, std::string_view name, Isa isa,
-                                const PlanOptions& options) {
-  return armq::emit_header(std::move(graph), name, isa, options);
+Status write_firmware(const std::string& header, Model lowered, const EmitOptions& options,
+                      const WriteOptions& writing) {
+  return armq::write_firmware(header, std::move(lowered), options, writing);
 }
 
 Result<detail::planner::Program> outline_plan(Graph& graph, Isa isa, const PlanOptions& options) {

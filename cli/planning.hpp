@@ -11,6 +11,11 @@
 #include "armq/planner/program.hpp"
 #include "armq/runtime/run_samples.hpp"
 
+namespace armq {
+struct EmitOptions;
+struct WriteOptions;
+}  // namespace armq
+
 namespace armq::cli {
 
 /// Those that this processor runs, the fastest last.
@@ -29,8 +34,8 @@ std::vector<std::string_view> planner_pass_names();
 /// Applies the passes with which planning starts, only for the observer to see.
 void show_planner_passes(Graph graph, bool is_firmware, const PassObserver& observer);
 
-Result<std::string> emit_header(Graph graph, std::string_view name, Isa isa,
-                                const PlanOptions& options);
+Status write_firmware(const std::string& header, Model lowered, const EmitOptions& options,
+                      const WriteOptions& writing);
 
 /// All of a plan but its constants, so also for other processors. It edits the graph.
 Result<detail::planner::Program> outline_plan(Graph& graph, Isa isa, const PlanOptions& options);

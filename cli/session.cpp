@@ -121,6 +121,12 @@ Status Session::write(const std::string& folder, const SplitFiles& files) const 
   return write_split(folder, files, {sources_, DeferredInterruptions::is_pending});
 }
 
+Status Session::write(const std::string& header, Model lowered, const EmitOptions& emitting) const {
+  const DeferredInterruptions deferred;
+  return cli::write_firmware(header, std::move(lowered), emitting,
+                             {sources_, DeferredInterruptions::is_pending});
+}
+
 Exit Session::finish(Exit exit) const {
   for (const std::vector<Text>* list : {&warnings_, &doubts_})
     for (const Text& warning : *list)

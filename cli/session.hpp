@@ -12,6 +12,7 @@
 #include "cli/model.hpp"
 
 namespace armq {
+struct EmitOptions;
 struct SplitFiles;
 }
 
@@ -53,6 +54,7 @@ class Session {
   Status write(const std::string& path, std::span<const std::byte> bytes) const;
   Status write(const std::string& folder, const RunResults& results) const;
   Status write(const std::string& folder, const SplitFiles& files) const;
+  Status write(const std::string& header, Model lowered, const EmitOptions& emitting) const;
 
   void warn(const Text& warning) { warnings_.push_back(warning); }
   void warn_of(const std::vector<Finding>& findings);

@@ -38,6 +38,15 @@ list(REMOVE_ITEM subcommands ${armq_job_sources} ${PROJECT_SOURCE_DIR}/cli/main.
 armq_unity_source(subcommands subcommands ${subcommands})
 target_sources(armq_cli PRIVATE ${subcommands})
 
+set(joined_headers ${PROJECT_BINARY_DIR}/joined_headers.cpp)
+file(GLOB_RECURSE candidates CONFIGURE_DEPENDS include/armq/core/*.hpp include/armq/kernels/*.hpp
+     include/armq/firmware/*.hpp)
+add_custom_command(OUTPUT ${joined_headers}
+                   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${joined_headers}
+                           -P ${CMAKE_CURRENT_LIST_DIR}/JoinHeaders.cmake
+                   DEPENDS ${candidates} ${CMAKE_CURRENT_LIST_DIR}/JoinHeaders.cmake VERBATIM)
+target_sources(armq_cli PRIVATE ${joined_headers})
+
 armq_executable(armq_command SOURCES cli/main.cpp LINK armq_cli)
 set_target_properties(armq_command PROPERTIES OUTPUT_NAME armq)
 

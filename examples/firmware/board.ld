@@ -13,6 +13,7 @@ stack_top = ORIGIN(RAM) + LENGTH(RAM);
 SECTIONS {
   .text : { KEEP(*(.vectors)) *(.text*) } > CODE
   .rodata : { *(.rodata*) } > ROM
+  .weights : { *(.weights) } > ROM  /* The name that the Makefile gives `armq emit --section`. */
   .data : { *(.data*) } > RAM
   .bss : { *(.bss*) *(COMMON) } > RAM
   .init_array : { KEEP(*(.init_array*)) } > CODE

@@ -5,8 +5,8 @@
 #include <cstdio>
 
 #include "armq/firmware/compile.hpp"
-#include "examples/firmware/board.hpp"
 #include "tests/firmware/blocks.hpp"
+#include "tests/firmware/board.hpp"
 
 namespace {
 

@@ -96,13 +96,15 @@ TEST(CompactConv, MatchesTheReferenceAsItsOutputRunsIntoItsInput) {
 
 /// Does what a `StaticModel` would, but for chains, which the compiler must see.
 void interpret(const planner::Program& program, std::span<const planner::ProgramStep> steps,
-               Isa isa, const std::byte* constants, std::byte* arena) {
+               Isa isa, const firmware::Constants& constants, std::byte* arena) {
+  std::vector<std::byte> flash(static_cast<std::size_t>(constants.bytes()));
+  constants.copy_to(flash.data());
   for (std::size_t next = 0; next < steps.size();) {
     const planner::ProgramStep& step = steps[next++];
     const std::byte* inputs[planner::ProgramStep::max_inputs] = {};
     for (std::size_t i = 0; i < step.input_count; ++i) {
       const planner::Address& at = program.addresses[step.first_input + i];
-      inputs[i] = (at.constant ? constants : arena) + at.offset;
+      inputs[i] = at.constant ? flash.data() + constants.moved(at.offset) : arena + at.offset;
       if (at.ring != planner::Address::no_ring) inputs[i] += RingJob::cursor(arena + at.ring);
     }
     std::byte* const output = arena + step.output;
@@ -110,7 +112,9 @@ void interpret(const planner::Program& program, std::span<const planner::Program
       if (step.input_count == 0 || *inputs[0] == std::byte{})
         next = static_cast<std::size_t>(program.job<planner::Jump>(step).target);
     } else if (step.kind == planner::job_kind<ConvJob>) {
-      convolve(isa, program.job<ConvJob>(step), inputs, output, arena + step.scratch);
+      const ConvJob job =
+          constants.moved(program.job<ConvJob>(step), firmware::packing_of(program, step));
+      convolve(isa, job, inputs, output, arena + step.scratch);
     } else if (step.kind == planner::job_kind<PoolJob>) {
       const auto& job = program.job<PoolJob>(step);
       with_activation(job.dtype, [&]<class T>(T) {
@@ -136,12 +140,12 @@ TEST(CompactPlan, GivesTheResultsOfRandomGraphs) {
     for (const ValueId input : graph.inputs())
       inputs.push_back(dice.tensor(graph.dtype(input), graph.shape(input)));
 
-    const std::vector<std::byte> constants = firmware::make_constants(*program, graph);
+    const firmware::Constants constants(*program, graph);
     const FencedBytes arena(round_up(program->arena_bytes, 8));
-    interpret(*program, program->reset, isa, constants.data(), arena.data());
+    interpret(*program, program->reset, isa, constants, arena.data());
     for (std::size_t i = 0; i < inputs.size(); ++i)
       std::ranges::copy(inputs[i].bytes(), arena.data() + program->inputs[i]);
-    interpret(*program, program->steps, isa, constants.data(), arena.data());
+    interpret(*program, program->steps, isa, constants, arena.data());
 
     const std::vector<Tensor> wanted = test::host_results(source, inputs);
     for (std::size_t i = 0; i < wanted.size(); ++i)

@@ -30,7 +30,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "examples/firmware/board.hpp"
+#include "tests/firmware/board.hpp"
 #include "tests/firmware/stand_in.hpp"
 
 namespace {

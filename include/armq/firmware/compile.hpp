@@ -70,10 +70,10 @@ struct Image {
       return;
     }
     words = frozen->program.size();
-    bytes = frozen->constants.size();
+    bytes = static_cast<std::size_t>(frozen->constants.bytes());
     if (!fits()) return;
     std::copy_n(frozen->program.data(), words, program);
-    std::copy_n(frozen->constants.data(), bytes, constants);
+    frozen->constants.copy_to(constants);
   }
 
   constexpr bool fits() const { return words <= Words && bytes <= Bytes; }

@@ -4,34 +4,19 @@
 
 #include <algorithm>
 #include <boost/mp11/algorithm.hpp>
-#include <boost/mp11/tuple.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
+#include "armq/firmware/constants.hpp"
 #include "armq/firmware/jobs.hpp"
 #include "armq/graph/graph.hpp"
-#include "armq/kernels/compact/pack.hpp"
 #include "armq/kernels/ops/chain/assembler.hpp"
-#include "armq/kernels/ops/matmul/reference.hpp"
-#include "armq/kernels/table/reference_ops.hpp"
 #include "armq/planner/options.hpp"
 #include "armq/planner/program.hpp"
 
 namespace armq::detail::firmware {
-
-using planner::Program;
-using planner::ProgramStep;
-
-/// Calls `visit` with the job of a step.
-template <class Visitor>
-constexpr void with_job(const Program& program, const ProgramStep& step, Visitor visit) {
-  namespace mp = boost::mp11;
-  mp::mp_with_index<mp::mp_size<planner::Jobs>>(step.kind, [&](auto kind) {
-    visit(program.job<mp::mp_at<planner::Jobs, decltype(kind)>>(step));
-  });
-}
 
 template <class... Kinds>
 constexpr std::uint8_t operation_of(std::uint8_t kind, chain::mp_list<Kinds...>) {
@@ -70,42 +55,6 @@ constexpr compact::Chain unrolled(const ChainJob& job) {
   return chain;
 }
 
-/// Does a step with the plain loops, if it is neither a convolution nor a jump.
-constexpr void run_plainly(const Program& program, const ProgramStep& step,
-                           const std::byte* const* inputs, std::byte* output) {
-  const auto kernels = std::make_tuple(
-      reference::chain, reference::pool, reference::matmul, reference::reduce, reference::resize,
-      reference::copy, reference::fill, reference::gather, reference::scatter,
-      reference::softmax_rows, reference::norm, reference::packed_linear);
-  with_job(program, step, [&]<class Job>(const Job& job) {
-    if constexpr (std::is_same_v<Job, compact::PackJob>)
-      compact::pack(job, inputs, output);
-    else if constexpr (std::is_same_v<Job, RingJob>)
-      job.push(inputs[0], output);
-    else if constexpr (boost::mp11::mp_contains<std::remove_const_t<decltype(kernels)>,
-                                                Kernel<Job>>::value)
-      std::get<Kernel<Job>>(kernels)(job, inputs, output, 0, step.items);
-    else
-      ARMQ_ASSERT(false);
-  });
-}
-
-/// Runs the setup steps of a program that was made from `graph`.
-constexpr std::vector<std::byte> make_constants(const Program& program, const Graph& graph) {
-  std::vector<std::byte> constants(static_cast<std::size_t>(program.constant_bytes), std::byte{});
-  for (const ProgramStep& step : program.setup) {
-    const std::byte* inputs[ProgramStep::max_inputs] = {};
-    for (std::size_t i = 0; i < step.input_count; ++i) {
-      const planner::Address& at = program.addresses[step.first_input + i];
-      const bool in_graph = at.source != ValueId::none;
-      inputs[i] =
-          (in_graph ? graph.constant(at.source).bytes().data() : constants.data()) + at.offset;
-    }
-    run_plainly(program, step, inputs, constants.data() + step.output);
-  }
-  return constants;
-}
-
 /// Writes the records of format.hpp.
 class RecordWriter {
   /// The record of `Job`, after any other parts.
@@ -127,6 +76,8 @@ class RecordWriter {
   }
 
  public:
+  constexpr explicit RecordWriter(const Constants& constants) : constants_(constants) {}
+
   constexpr std::vector<Word> write(const Program& program, const Graph& graph, Isa isa,
                                     const PlanOptions& options) && {
     const record::Summary summary{
@@ -178,7 +129,7 @@ class RecordWriter {
     record::Buffers buffers{step.output, step.scratch, step.input_count, {}};
     for (std::size_t i = 0; i < step.input_count; ++i) {
       const planner::Address& at = program.addresses[step.first_input + i];
-      buffers.inputs[i] = at.constant ? ~at.offset : at.offset;
+      buffers.inputs[i] = at.constant ? ~constants_.moved(at.offset) : at.offset;
       buffers.inputs[i] += Word{at.ring + 1} << record::Buffers::ring_shift;
     }
     with_job(program, step, [&]<class Job>(const Job& job) {
@@ -192,6 +143,8 @@ class RecordWriter {
         add_call(program, buffers, job);
       else if constexpr (std::is_same_v<Job, ChainJob>)
         add_job(buffers, unrolled(job));
+      else if constexpr (std::is_same_v<Job, compact::ConvJob>)
+        add_job(buffers, constants_.moved(job, packing_of(program, step)));
       else if constexpr (boost::mp11::mp_contains<Loaded, Job>::value)
         add_job(buffers, job);
       else
@@ -199,19 +152,21 @@ class RecordWriter {
     });
   }
 
+  const Constants& constants_;
   std::vector<Word> words_;
 };
 
 /// What a `StaticModel` reads.
 struct Frozen {
   std::vector<Word> program;
-  std::vector<std::byte> constants;
+  Constants constants;
 };
 
 /// `program` and `graph` are as `plan` left them.
 constexpr Frozen freeze(const Program& program, const Graph& graph, Isa isa,
                         const PlanOptions& options) {
-  return {RecordWriter().write(program, graph, isa, options), make_constants(program, graph)};
+  Constants constants(program, graph);
+  return {RecordWriter(constants).write(program, graph, isa, options), std::move(constants)};
 }
 
 }  // namespace armq::detail::firmware

@@ -26,6 +26,9 @@ struct StaticArena {
   alignas(detail::compact::alignment) std::byte bytes[static_cast<std::size_t>(Bytes)];
 };
 
+template <class Interface>
+class CModel;
+
 /// A planned model as a type. `armq emit` and `CompiledModel` make the `Stored` that it reads.
 template <class Stored>
 class StaticModel {
@@ -157,12 +160,18 @@ class StaticModel {
   }
 
  private:
+  template <class Interface>
+  friend class CModel;
+
   using Hooks = typename detail::compact::Native<isa>::type;
   using Buffers = detail::firmware::record::Buffers;
 
   struct Memory {
     std::byte* arena = nullptr;
     std::byte* state = nullptr;
+
+    /// Passes on the step that is next. A derived class may look at the memory first.
+    ARMQ_FOLDED static std::size_t after(std::size_t /*step*/, std::size_t next) { return next; }
   };
 
   /// The stream of a caller who names none, and the arena to which it belongs.
@@ -317,8 +326,8 @@ class StaticModel {
   }
 
   /// Each test of `next` has a known outcome, so this compiles to calls in a row, and plain jumps.
-  template <std::size_t First, std::size_t... Step>
-  static bool run_steps([[maybe_unused]] Memory memory, std::index_sequence<Step...>,
+  template <std::size_t First, class Watched = Memory, std::size_t... Step>
+  static bool run_steps([[maybe_unused]] Watched memory, std::index_sequence<Step...>,
                         [[maybe_unused]] auto&... run_part) {
     constexpr std::int64_t most_trips = summary.max_loop_trips;
     [[maybe_unused]] std::int64_t trips = most_trips;
@@ -327,7 +336,8 @@ class StaticModel {
     while (next < sizeof...(Step)) {
       // A fold expression would nest too deeply for Clang.
       [[maybe_unused]] const bool in_order[] = {
-          (next == Step && (next = run_step<First, Step>(memory, trips, run_part...)) != 0)...,
+          (next == Step &&
+           (next = memory.after(Step, run_step<First, Step>(memory, trips, run_part...))) != 0)...,
           false};
     }
     return next == sizeof...(Step);
@@ -335,5 +345,3 @@ class StaticModel {
 };
 
 }  // namespace armq
-
-#undef ARMQ_HELIUM_IS_HIDDEN

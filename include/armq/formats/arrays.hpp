@@ -31,6 +31,13 @@ inline std::string file_name_part(std::string_view name) {
   return part;
 }
 
+/// The numbers of all `count` layers have as many digits.
+inline std::string layer_file_name(std::size_t position, std::size_t count,
+                                   std::string_view layer) {
+  const std::string number = words(position), zeros(words(count).size() - number.size(), '0');
+  return words("layer_", zeros, number, '_', file_name_part(layer), ".npy");
+}
+
 /// Whether a run may write a file of this name: output_NUMBER.npy or layer_NUMBER_NAME.npy.
 constexpr bool is_result_name(std::string_view name) {
   if (!name.starts_with("layer_") || !name.ends_with(".npy"))
@@ -61,17 +68,14 @@ inline Result<std::vector<NamedTensor>> read_arrays(const std::vector<std::strin
 inline Status write_results(const std::filesystem::path& folder, std::span<const Tensor> outputs,
                             std::span<const NamedTensor> layers = {},
                             const WriteOptions& options = {}) {
-  using detail::words, detail::results::file_name_part, detail::results::is_result_name;
+  using detail::words, detail::results::is_result_name, detail::results::layer_file_name;
   return detail::write_folder(folder, is_result_name, options, [&](const auto& add) -> Status {
     for (std::size_t i = 0; i < outputs.size(); ++i)
       ARMQ_TRY(add(words("output_", i, ".npy"), write_npy(outputs[i])));
-    const std::size_t digits = words(layers.size()).size();
-    for (std::size_t i = 0; i < layers.size(); ++i) {
-      const std::string number = words(i), zeros(digits - number.size(), '0');
+    for (std::size_t i = 0; i < layers.size(); ++i)
       if (layers[i].tensor.size() != 0)
-        ARMQ_TRY(add(words("layer_", zeros, number, '_', file_name_part(layers[i].name), ".npy"),
-                     write_npy(layers[i].tensor)));
-    }
+        ARMQ_TRY(
+            add(layer_file_name(i, layers.size(), layers[i].name), write_npy(layers[i].tensor)));
     return {};
   });
 }

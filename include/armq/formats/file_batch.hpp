@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <set>
@@ -48,10 +49,19 @@ inline Error not_a_file(const std::filesystem::path& path, std::filesystem::file
                ", not a file");
 }
 
-inline std::error_code write_and_close(OpenFile file, std::span<const std::byte> bytes) {
+/// Hands the bytes of a file to a sink, piece by piece, so that they need never exist at once.
+using ByteSink = std::function<void(std::span<const std::byte>)>;
+using Contents = std::function<void(const ByteSink&)>;
+
+inline std::error_code write_and_close(OpenFile file, const Contents& contents) {
   if (!file) return last_error();
-  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size())
-    return last_error();
+  std::error_code why;
+  contents([&](std::span<const std::byte> bytes) {
+    if (!why && !bytes.empty() &&
+        std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size())
+      why = last_error();
+  });
+  if (why) return why;
   return std::fclose(file.release()) == 0 ? std::error_code() : last_error();
 }
 
@@ -105,9 +115,15 @@ class FileBatch {
         if (!path->empty()) std::filesystem::remove(*path, ignored);
   }
 
-  /// A stream such as /dev/stdout or /dev/null cannot be replaced, and is written at once.
   Status add(const std::filesystem::path& path, std::span<const std::byte> bytes,
              std::optional<std::filesystem::file_time_type> time = {}) {
+    return add_streamed(
+        path, [bytes](const ByteSink& write) { write(bytes); }, time);
+  }
+
+  /// A stream such as /dev/stdout or /dev/null cannot be replaced, and is written at once.
+  Status add_streamed(const std::filesystem::path& path, const Contents& contents,
+                      std::optional<std::filesystem::file_time_type> time = {}) {
     namespace fs = std::filesystem;
     ARMQ_TRY(check_not_cancelled(path));
     ARMQ_TRY(check_not_a_source(path));
@@ -115,14 +131,16 @@ class FileBatch {
     std::error_code why;
     const fs::file_status status = fs::status(path, why);
     if (destination.descriptor) {
-      why = write_to(*destination.descriptor, bytes);
+      contents([&](std::span<const std::byte> bytes) {
+        if (!why) why = write_to(*destination.descriptor, bytes);
+      });
     } else if (fs::is_character_file(status)) {
-      why = write_and_close(OpenFile(std::fopen(path.string().c_str(), "wb")), bytes);
+      why = write_and_close(OpenFile(std::fopen(path.string().c_str(), "wb")), contents);
     } else {
       if (fs::exists(status)) ARMQ_TRY(check_writable(path, status));
       if (!places_.insert(destination.place).second)
         return Error(Errc::invalid, path.string(), ": is linked to another of the files to write");
-      why = stage(destination.place, status, bytes, time);
+      why = stage(destination.place, status, contents, time);
     }
     if (why) return io_error(path, "write", why);
     return {};
@@ -208,11 +226,11 @@ class FileBatch {
   }
 
   std::error_code stage(const std::filesystem::path& place, std::filesystem::file_status old,
-                        std::span<const std::byte> bytes,
+                        const Contents& contents,
                         std::optional<std::filesystem::file_time_type> time) {
     namespace fs = std::filesystem;
     Entry& entry = entries_.emplace_back(Entry{place});
-    const std::error_code why = write_and_close(create_beside(place, entry.staged), bytes);
+    const std::error_code why = write_and_close(create_beside(place, entry.staged), contents);
     std::error_code ignored;  // Some file systems have no permissions, or no times.
     if (!why && time) fs::last_write_time(entry.staged, *time, ignored);
     if (!why && fs::exists(old)) fs::permissions(entry.staged, old.permissions(), ignored);

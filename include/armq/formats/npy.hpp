@@ -211,6 +211,22 @@ inline Result<Header> header_of(std::span<const std::byte> file) {
   return HeaderParser(as_text(text)).parse();
 }
 
+/// All of a file but its elements.
+inline Text header_for(DType dtype, const Shape& shape) {
+  constexpr std::size_t prefix = 10, alignment = 64;
+  const Element element = *std::ranges::find(elements, dtype, &Element::dtype);
+  Text header = concat("{'descr': '", element.width() == 1 ? '|' : '<', element.code,
+                       "', 'fortran_order': False, 'shape': (");
+  for (Index axis = 0; axis < shape.size(); ++axis) header << (axis > 0 ? ", " : "") << shape[axis];
+  header << (shape.size() == 1 ? ",), }" : "), }");
+  while ((prefix + header.view().size() + 1) % alignment != 0) header << ' ';
+  header << '\n';
+
+  const std::size_t size = header.view().size();
+  return concat(magic, '\1', '\0', static_cast<char>(size % 256), static_cast<char>(size / 256),
+                header);
+}
+
 }  // namespace detail::npy
 
 /// An array as NumPy saves it, in any element order and byte order. float16 and float64 become
@@ -243,21 +259,7 @@ inline Result<Tensor> read_npy(std::span<const std::byte> bytes) {
 
 /// The bytes that `numpy.save` would write. int4 is written as int8, and int48 as int64.
 inline std::vector<std::byte> write_npy(const Tensor& tensor) {
-  namespace npy = detail::npy;
-  constexpr std::size_t prefix = 10, alignment = 64;
-  const npy::Element element =
-      *std::ranges::find(npy::elements, tensor.dtype(), &npy::Element::dtype);
-  const Shape& shape = tensor.shape();
-  Text header = concat("{'descr': '", element.width() == 1 ? '|' : '<', element.code,
-                       "', 'fortran_order': False, 'shape': (");
-  for (Index axis = 0; axis < shape.size(); ++axis) header << (axis > 0 ? ", " : "") << shape[axis];
-  header << (shape.size() == 1 ? ",), }" : "), }");
-  while ((prefix + header.view().size() + 1) % alignment != 0) header << ' ';
-  header << '\n';
-
-  const std::size_t size = header.view().size();
-  const Text start = concat(npy::magic, '\1', '\0', static_cast<char>(size % 256),
-                            static_cast<char>(size / 256), header);
+  const Text start = detail::npy::header_for(tensor.dtype(), tensor.shape());
   std::vector<std::byte> bytes(start.view().size() + tensor.bytes().size());
   std::memcpy(bytes.data(), start.view().data(), start.view().size());
   std::copy_n(tensor.bytes().data(), tensor.bytes().size(), bytes.data() + start.view().size());

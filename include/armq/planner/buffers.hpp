@@ -5,6 +5,7 @@
 
 #include "armq/core/lean/vector.hpp"
 #include "armq/graph/ids.hpp"
+#include "armq/planner/live_bytes.hpp"
 #include "armq/planner/placement.hpp"
 #include "armq/planner/program.hpp"
 
@@ -109,6 +110,7 @@ class Buffers {
       if (buffer.constant) {
         buffer.offset = round_up(constant_bytes_, alignment);
         constant_bytes_ = buffer.offset + buffer.bytes;
+        constant_starts_.push_back(buffer.offset);
       } else if (buffer.host == BufferId::none) {
         lifetime_of[id] = lifetimes.size();
         lifetimes.push_back({buffer.bytes, buffer.first, buffer.last});
@@ -126,6 +128,7 @@ class Buffers {
     }
     const Placement placement = Placer<Lazy>(lifetimes, alignment).place();
     arena_bytes_ = placement.bytes;
+    live_ = LiveBytes(lifetimes, placement);
     for (const BufferId id : used())
       if (buffers_[id].is_in_arena()) buffers_[id].offset = placement.offsets[lifetime_of.get(id)];
     place_state(alignment);
@@ -134,6 +137,8 @@ class Buffers {
   constexpr Index state_bytes() const { return state_bytes_; }
   constexpr Index arena_bytes() const { return arena_bytes_; }
   constexpr Index constant_bytes() const { return constant_bytes_; }
+  constexpr const LeanVector<Index>& constant_starts() const { return constant_starts_; }
+  constexpr Index live_bytes(Index time) const { return live_.at(time); }
 
   constexpr Address address(Place place) const {
     const Buffer& buffer = buffers_[place.buffer];
@@ -181,6 +186,8 @@ class Buffers {
   Index arena_bytes_ = 0;
   Index state_bytes_ = 0;
   Index constant_bytes_ = 0;
+  LeanVector<Index> constant_starts_;
+  LiveBytes live_;
 };
 
 }  // namespace armq::detail::planner

@@ -280,8 +280,9 @@ class Planner {
     if (rows == 0)
       schedule_.add(Jump{start, trip_work}, {"repeat"});
     else
-      schedule_.add(Jump{start}, {.kernel = "repeat",
-                                  .work = std::min(trip_work, PTRDIFF_MAX / rows) * (rows - 1)});
+      schedule_.add(
+          Jump{start, 0, rows},
+          {.kernel = "repeat", .work = std::min(trip_work, PTRDIFF_MAX / rows) * (rows - 1)});
     land(to_end);
     for (const Place slot : slots)
       if (!schedule_.buffers().is_constant(slot)) schedule_.buffers().use(slot, schedule_.now());

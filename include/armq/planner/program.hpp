@@ -32,6 +32,7 @@ namespace armq::detail::planner {
 struct Jump {
   Index target = 0;
   Index trip_work = 0;  ///< Not zero for the jump back in a loop of unknown length.
+  Index trips = 0;      ///< Not zero for the jump back in any other loop.
 };
 
 /// Calls a backend: the kernel of a custom operator, or else `Backend::run` for a part.
@@ -108,6 +109,7 @@ struct StepNote {
   DType input_type = DType::float32;
   ValueId result{};  ///< The value that the step completes, if any,
   Index offset = 0;  ///< and its place in the arena.
+  Index live_bytes = 0;  ///< How much of the arena is in use during the step, without state.
 };
 
 /// A graph as calls of kernels, for one instruction set: plain data, made the same on every host.
@@ -129,6 +131,7 @@ struct Program {
   Index arena_bytes = 0;
   Index state_bytes = 0;  ///< The end of the arena, where only the variables lie.
   Index constant_bytes = 0;
+  LeanVector<Index> constant_starts{};  ///< Of each buffer among the constants, in order.
   bool reproducible = false;  ///< Its floats have the same bits on every instruction set.
 
   template <class Job>

@@ -205,6 +205,7 @@ class Schedule {
     program_.arena_bytes = buffers_.arena_bytes();
     program_.state_bytes = buffers_.state_bytes();
     program_.constant_bytes = buffers_.constant_bytes();
+    program_.constant_starts = buffers_.constant_starts();
     return std::move(program_);
   }
 
@@ -294,6 +295,7 @@ class Schedule {
       program_.steps[at].scratch = offset_of(run_places_[at].scratch);
       const Address result = buffers_.address(run_places_[at].result);
       program_.notes[at].offset = result.offset;
+      program_.notes[at].live_bytes = buffers_.live_bytes(static_cast<Index>(at + 1));
       if (result.end != Address::no_end || result.ring != Address::no_ring)
         program_.notes[at].result = ValueId::none;
     }

@@ -30,12 +30,20 @@ inline bool needs_a_class(std::string_view name) {
   return is_listed(standard_functions_and_variables, name);
 }
 
+/// A compiler hands the name to its assembler as it is.
+inline Status check_section_name(std::string_view name) {
+  const auto is_plain = [](char c) { return is_word_character(c) || c == '.'; };
+  if (std::ranges::all_of(name, is_plain)) return {};
+  return Error(Errc::invalid, "'", name, "' cannot name a section: it takes letters, digits, ",
+               "underscores and dots");
+}
+
 }  // namespace detail::firmware
 
 /// Fails unless a model can have this name in any program.
 inline Status check_model_name(std::string_view name) {
   if (!detail::firmware::is_free_name(name))
-    return Error(Errc::invalid, "'", name, "' cannot name the model's namespace: it takes a C++ ",
+    return Error(Errc::invalid, "'", name, "' cannot name the model: it takes a C++ ",
                  "identifier that is no keyword, and no type or macro of a standard header");
   return {};
 }

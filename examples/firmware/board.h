@@ -1,0 +1,27 @@
+#pragma once
+
+// What the emulated boards offer: the host's console, and a count of instructions.
+
+#include <stdint.h>  // NOLINT(modernize-deprecated-headers): this is C.
+
+intptr_t semihost(int operation, const void* argument);
+uint32_t systick(void);
+
+static inline void print_text(const char* text) { semihost(4, text); }
+
+static inline void print_number(uint32_t number) {
+  if (number >= 10) print_number(number / 10);
+  const char digit[] = {(char)('0' + number % 10), '\0'};
+  print_text(digit);
+}
+
+// Under `-icount shift=0` an instruction takes a nanosecond, and SysTick runs at 32 MHz on
+// mps3-an547 and 25 MHz on mps2-an386.
+static inline uint32_t instructions_since(uint32_t tick) {
+#if defined(__ARM_FEATURE_MVE)
+  const uint32_t in_four_ticks = 125;
+#else
+  const uint32_t in_four_ticks = 160;
+#endif
+  return ((tick - systick()) & 0xFFFFFF) * in_four_ticks / 4;
+}

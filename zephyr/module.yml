@@ -1,0 +1,4 @@
+name: armq
+build:
+  cmake: zephyr
+  kconfig: zephyr/Kconfig
