@@ -15,6 +15,19 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
   set(armq_portable_flags ${armq_neon_flags} -DARMQ_PORTABLE)
   set(armq_dotprod_flags -march=armv8.2-a+dotprod+noi8mm)
   set(armq_i8mm_flags -march=armv8.2-a+dotprod+i8mm)
+  set(armq_sme2_flags ${armq_i8mm_flags}+sme2)
+  # kernels/isa/native.hpp says which compilers have it.
+  include(CheckCXXSourceCompiles)
+  block()
+    set(CMAKE_REQUIRED_FLAGS "-std=c++20 ${armq_sme2_flags}")
+    set(CMAKE_REQUIRED_INCLUDES ${PROJECT_SOURCE_DIR}/include)
+    check_cxx_source_compiles([[
+      #include "armq/kernels/isa/sme.hpp"
+      int main() { return &armq::detail::sme::enter == nullptr; }]] ARMQ_COMPILER_HAS_SME2)
+  endblock()
+  if(ARMQ_COMPILER_HAS_SME2)
+    list(APPEND armq_isas sme2)
+  endif()
 endif()
 
 # Compiles `target` for one instruction set, whose name it gets as ARMQ_DISPATCH_ISA.

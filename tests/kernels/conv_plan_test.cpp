@@ -71,6 +71,17 @@ TEST(ConvPlanning, ChoosesTheKernelThatSuitsTheKindOfLayer) {
             "depthwise_quads");
 }
 
+TEST(ConvPlanning, ChangesToStreamingModeOnlyForLargeDenseLayers) {
+  const auto chosen = [](DType type, const Shape& input, Index outputs, Index groups = 1) {
+    return kernel_name(*padded_problem(type, input, outputs, 3, groups).plan(Isa::sme2));
+  };
+  EXPECT_EQ(chosen(DType::int8, {1, 14, 14, 32}, 32), "outer_quads");
+  EXPECT_EQ(chosen(DType::int16, {1, 14, 14, 32}, 32), "outer_pairs");
+  EXPECT_EQ(chosen(DType::float32, {1, 14, 14, 32}, 32), "outer");
+  EXPECT_EQ(chosen(DType::int8, {1, 2, 2, 8}, 8), "direct_quads");
+  EXPECT_EQ(chosen(DType::int8, {1, 14, 14, 32}, 32, 32), "sliding_quads");
+}
+
 TEST(ConvPlanning, ReadsBytesInPlaceWhereTheDotTakesThemAsTheyAre) {
   const auto in_place = [](Index channels, Isa isa) {
     return padded_problem(DType::int8, {1, 9, 9, channels}, 32, 1).plan(isa)->direct.in_place;

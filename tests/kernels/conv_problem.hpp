@@ -158,6 +158,11 @@ inline bool is_depthwise(ConvAlgorithm algorithm) {
   return algorithm == ConvAlgorithm::depthwise || algorithm == ConvAlgorithm::sliding;
 }
 
+/// Whether it takes any window and any groups.
+inline bool is_dense(ConvAlgorithm algorithm) {
+  return algorithm == ConvAlgorithm::direct || algorithm == ConvAlgorithm::outer;
+}
+
 inline WindowAxis random_axis(Dice& dice) {
   return {dice.one_in(3) ? 1 : dice.between(1, 5), dice.one_in(2) ? 1 : dice.between(1, 4),
           dice.one_in(4) ? dice.between(1, 7) : 1, dice.one_in(2) ? 0 : dice.between(-1, 3),
@@ -168,8 +173,8 @@ inline WindowAxis random_axis(Dice& dice) {
 inline ConvGeometry random_geometry(Dice& dice, ConvAlgorithm algorithm, Index macs) {
   for (;;) {
     ConvGeometry geometry{{dice.one_in(3) ? dice.between(1, 4) : 1}, {}};
-    const bool pointwise = algorithm == ConvAlgorithm::pointwise ||
-                           (algorithm == ConvAlgorithm::direct && dice.one_in(5));
+    const bool pointwise =
+        algorithm == ConvAlgorithm::pointwise || (is_dense(algorithm) && dice.one_in(5));
     const WindowAxis square{dice.one_in(2) ? 3 : 5, dice.between(1, 2)};
     for (Index left = algorithm == ConvAlgorithm::sliding ? 2 : dice.between(1, 3); left > 0;
          --left) {
@@ -188,7 +193,7 @@ inline ConvGeometry random_geometry(Dice& dice, ConvAlgorithm algorithm, Index m
       geometry.groups = channels();
       inputs = 1;
       outputs = dice.one_in(4) ? dice.between(2, 5) : 1;
-    } else if (algorithm == ConvAlgorithm::direct && dice.one_in(4)) {
+    } else if (is_dense(algorithm) && dice.one_in(4)) {
       geometry.groups = dice.between(2, 4);
     }
     geometry.input.push_back(inputs * geometry.groups);

@@ -18,7 +18,7 @@ std::vector<ConvPath> conv_paths(bool (*wanted)(const ConvKernelId&)) {
   for (const Isa isa : all_isas)
     for (const ConvKernelId& kernel : conv_kernel_ids)
       if (isa != Isa::reference && has_kernels(isa) && wanted(kernel) &&
-          has_dot(describe(isa), kernel.dot))
+          has_kernel(describe(isa), kernel.algorithm, kernel.dot))
         paths.push_back({isa, kernel});
   return paths;
 }
@@ -169,7 +169,8 @@ TEST_P(ConvKernels, TakeLongSumsAndFarWindows) {
       std::ranges::fill(problem.input.bytes(), std::byte{0x80});
     }
     if (type() == DType::float32 && problem.weights.size() > 10'000) continue;
-    EXPECT_EQ(compare(problem), winograd_side(algorithm()) == 0 && !is_sliding());
+    const bool too_long = algorithm() == ConvAlgorithm::outer && problem.weights.size() > 100'000;
+    EXPECT_EQ(compare(problem), winograd_side(algorithm()) == 0 && !is_sliding() && !too_long);
   }
 }
 
@@ -178,6 +179,7 @@ class IntegerDirectKernels : public ConvKernels {};
 class DenseFloatKernels : public ConvKernels {};
 class DepthwiseKernels : public ConvKernels {};
 class Int8DepthwiseKernels : public ConvKernels {};
+class OuterKernels : public ConvKernels {};
 class PointwiseKernels : public ConvKernels {};
 
 TEST_P(DirectKernels, MatchTheReferenceOnOnePixel) {
@@ -197,7 +199,7 @@ TEST_P(IntegerDirectKernels, TakeEveryWeightWithEveryZeroPoint) {
       Problem problem(dice, type(), {{1, pixels, 32}, Window::filled(1, {}), 8});
       for (Index at = 0; at < 256; ++at) problem.weights.set(at, at - 128);
       problem.geometry.weight_zero_point = zero_point;
-      EXPECT_EQ(compare(problem), GetParam().kernel.dot != DotKind::byte_pairs);
+      EXPECT_EQ(compare(problem), suits_dot(problem));
     }
   }
 }
@@ -215,6 +217,32 @@ TEST_P(DirectKernels, MatchTheReferenceOnEveryWidthOfPanel) {
       problem.stage.rounding = random_rounding(dice);
       problem.stage.dtype = type();
     }
+    EXPECT_TRUE(compare(problem));
+  }
+}
+
+// The stages that outer products finish in streaming mode, over several strips, runs and panels.
+TEST_P(OuterKernels, MatchTheReferenceOnEveryStreamedStage) {
+  for (int trial = 0, streamed = 0; streamed < 24 && !HasFailure(); ++trial) {
+    ASSERT_LT(trial, 100) << "hardly any stage is streamed";
+    const Index inputs = trial % 8 == 0 ? dice.between(260, 1100) : dice.between(1, 24);
+    const Index pixels = inputs > 24 ? 3 : dice.between(1, 70);
+    Problem problem(dice, type(),
+                    {{1, pixels, inputs}, Window::filled(1, {}), dice.between(1, 70)});
+    problem.stage.range = random_range(dice, type());
+    if (type() != DType::float32) {
+      const double typical = 1 / (128 * std::sqrt(inputs));
+      for (Index at = 0; at < problem.geometry.output_channels; ++at)
+        problem.factors.push_back(
+            FixedPoint::nearest(typical * static_cast<double>(dice.between(32, 256)) / 128,
+                                type() == DType::int8 ? 31 : 15));
+      problem.stage.rounding = random_rounding(dice);
+      problem.stage.dtype = type();
+    }
+    if (trial % 2 == 0) add_random_residual(dice, problem, type());
+    if (type() == DType::int8 && trial % 4 == 0) problem.stage.residual = typical_residual(dice);
+    if (type() == DType::int8 && trial % 3 == 0) problem.table = dice.tensor(type(), {256});
+    streamed += problem.plan(GetParam().isa, {&GetParam().kernel, 1})->outer.streams ? 1 : 0;
     EXPECT_TRUE(compare(problem));
   }
 }
@@ -328,8 +356,9 @@ TEST_P(DenseFloatKernels, StayWithinTheirStatedError) {
 bool pointwise_kernel(const ConvKernelId& kernel) {
   return kernel.algorithm == ConvAlgorithm::pointwise;
 }
+bool outer_kernel(const ConvKernelId& kernel) { return kernel.algorithm == ConvAlgorithm::outer; }
 bool window_kernel(const ConvKernelId& kernel) { return !pointwise_kernel(kernel); }
-bool direct_kernel(const ConvKernelId& kernel) { return kernel.algorithm == ConvAlgorithm::direct; }
+bool direct_kernel(const ConvKernelId& kernel) { return is_dense(kernel.algorithm); }
 bool integer_direct_kernel(const ConvKernelId& kernel) {
   return direct_kernel(kernel) && kernel.input_type != DType::float32;
 }
@@ -349,6 +378,8 @@ INSTANTIATE_TEST_SUITE_P(EveryPath, IntegerDirectKernels,
                          testing::ValuesIn(conv_paths(integer_direct_kernel)), conv_path_name);
 INSTANTIATE_TEST_SUITE_P(EveryPath, DenseFloatKernels,
                          testing::ValuesIn(conv_paths(dense_float_kernel)), conv_path_name);
+INSTANTIATE_TEST_SUITE_P(EveryPath, OuterKernels, testing::ValuesIn(conv_paths(outer_kernel)),
+                         conv_path_name);
 INSTANTIATE_TEST_SUITE_P(EveryPath, PointwiseKernels,
                          testing::ValuesIn(conv_paths(pointwise_kernel)), conv_path_name);
 INSTANTIATE_TEST_SUITE_P(EveryPath, DepthwiseKernels,

@@ -21,6 +21,7 @@
 #include "armq/kernels/alone/base.hpp"
 #include "armq/kernels/conv/depthwise.hpp"
 #include "armq/kernels/conv/direct.hpp"
+#include "armq/kernels/conv/outer.hpp"
 #include "armq/kernels/conv/pack.hpp"
 #include "armq/kernels/conv/pointwise.hpp"
 #include "armq/kernels/conv/run.hpp"

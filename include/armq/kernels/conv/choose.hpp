@@ -10,6 +10,7 @@
 #include "armq/core/result.hpp"
 #include "armq/kernels/conv/depthwise_planning.hpp"
 #include "armq/kernels/conv/direct_planning.hpp"
+#include "armq/kernels/conv/outer_planning.hpp"
 #include "armq/kernels/conv/pointwise_planning.hpp"
 #include "armq/kernels/conv/winograd_planning.hpp"
 
@@ -117,7 +118,9 @@ template <class List = ConvKernelList>
   ConvPlan best;
   double least_cycles = 0;
   for (const ConvKernelId& kernel : kernels) {
-    if (kernel.input_type != layer.input_type || !has_dot(describe(isa), kernel.dot)) continue;
+    if (kernel.input_type != layer.input_type ||
+        !has_kernel(describe(isa), kernel.algorithm, kernel.dot))
+      continue;
     const KernelPlanner& planner = KernelPlanners<List>::of(kernel);
     ConvPlan plan = plain;
     plan.kernel = kernel;

@@ -43,6 +43,27 @@ constexpr void merge_pointwise_axes(ConvPlan& plan) {
   }
 }
 
+constexpr Index staged_slot_bytes(const ConvPlan& plan) {
+  return plan.layer.input_channels * 4 / depth_of(plan.kernel.dot);
+}
+
+/// Finds the slots of the chosen block in the input itself, or else in scratch memory.
+constexpr void place_slots(ConvPlan& plan) {
+  const ConvShape& layer = plan.layer;
+  const Index depth = depth_of(plan.kernel.dot);
+  const bool converts = plan.kernel.input_type == DType::int8 &&
+                        !(plan.kernel.dot == DotKind::quads && describe(plan.isa).signed_quads);
+  plan.direct.in_place =
+      !converts && layer.input_channels / layer.groups % (depth * plan.sum.unit) == 0 &&
+      !holds_for_any(plan.axes, is_padded) && layer.input_elements <= INT32_MAX / 4;
+  if (!plan.direct.in_place) return set_slot_bytes(plan, staged_slot_bytes(plan));
+  for (BlockedAxis& axis : plan.axes) {
+    axis.step = axis.stride;
+    axis.tap_step = axis.dilation;
+    axis.slot_bytes = axis.input_stride * size_of(plan.kernel.input_type);
+  }
+}
+
 template <>
 struct AlgorithmPlanner<ConvAlgorithm::direct> {
   static constexpr bool applies(const ConvPlan& plan, const WeightBounds& bounds) {
@@ -95,24 +116,12 @@ struct AlgorithmPlanner<ConvAlgorithm::direct> {
 
  private:
   static constexpr void fit_blocks(ConvPlan& plan) {
-    const ConvShape& layer = plan.layer;
-    const Index depth = depth_of(plan.kernel.dot), slot_bytes = layer.input_channels * 4 / depth;
     merge_pointwise_axes(plan);
     choose_block(plan, 10 * whole_tiles, [&] {
       return block_stops(plan) <= 4 * whole_tiles ||
-             block_slots(plan) <= staged_budget / slot_bytes;
+             block_slots(plan) <= staged_budget / staged_slot_bytes(plan);
     });
-    const bool converts = plan.kernel.input_type == DType::int8 &&
-                          !(plan.kernel.dot == DotKind::quads && describe(plan.isa).signed_quads);
-    plan.direct.in_place =
-        !converts && layer.input_channels / layer.groups % (depth * plan.sum.unit) == 0 &&
-        !holds_for_any(plan.axes, is_padded) && layer.input_elements <= INT32_MAX / 4;
-    if (!plan.direct.in_place) return set_slot_bytes(plan, slot_bytes);
-    for (BlockedAxis& axis : plan.axes) {
-      axis.step = axis.stride;
-      axis.tap_step = axis.dilation;
-      axis.slot_bytes = axis.input_stride * size_of(plan.kernel.input_type);
-    }
+    place_slots(plan);
   }
 
   static constexpr double cycles(const ConvPlan& plan) {

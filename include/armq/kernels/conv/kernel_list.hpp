@@ -91,6 +91,10 @@ using ConvKernelList = boost::mp11::mp_list<  //
     ConvKernel<ConvAlgorithm::direct, A16W8, DotKind::pairs>,
     ConvKernel<ConvAlgorithm::direct, A16W8, DotKind::byte_pairs>,
     ConvKernel<ConvAlgorithm::pointwise, Int8, DotKind::small_quads>,
+    ConvKernel<ConvAlgorithm::outer, Fp32, DotKind::floats>,
+    ConvKernel<ConvAlgorithm::outer, Int8, DotKind::pairs>,
+    ConvKernel<ConvAlgorithm::outer, Int8, DotKind::quads>,
+    ConvKernel<ConvAlgorithm::outer, A16W8, DotKind::pairs>,
     ConvKernel<ConvAlgorithm::depthwise, Fp32, DotKind::floats>,
     ConvKernel<ConvAlgorithm::depthwise, Int8, DotKind::pairs>,
     ConvKernel<ConvAlgorithm::depthwise, Int8, DotKind::quads>,
@@ -137,6 +141,10 @@ struct KernelIds<boost::mp11::mp_list<Kernels...>> {
 
 inline constexpr const auto& conv_kernel_ids = KernelIds<ConvKernelList>::all;
 
+constexpr bool has_kernel(const IsaDescription& isa, ConvAlgorithm algorithm, DotKind dot) {
+  return has_dot(isa, dot) && (algorithm != ConvAlgorithm::outer || isa.has_outer_products);
+}
+
 /// Whether layers of one `rank` need the kernel. Where there is a quad dot, it serves every direct
 /// int8 layer about as well as the others would.
 constexpr bool is_worth_compiling(const ConvKernelId& kernel, Index rank,
@@ -145,7 +153,7 @@ constexpr bool is_worth_compiling(const ConvKernelId& kernel, Index rank,
     return (kernel.dot == DotKind::quads) == isa.has_quad_dot;
   const bool needs_plane =
       kernel.algorithm == ConvAlgorithm::sliding || winograd_side(kernel.algorithm) != 0;
-  return has_dot(isa, kernel.dot) && (rank >= 2 || !needs_plane);
+  return has_kernel(isa, kernel.algorithm, kernel.dot) && (rank >= 2 || !needs_plane);
 }
 
 constexpr std::string_view name_of(const ConvKernelId& kernel) {
@@ -155,7 +163,8 @@ constexpr std::string_view name_of(const ConvKernelId& kernel) {
       {"sliding", "sliding_pairs", "", "sliding_quads"},
       {"winograd2", "winograd2"},
       {"winograd4", "winograd4"},
-      {"", "", "", "", "pointwise"}};
+      {"", "", "", "", "pointwise"},
+      {"outer", "outer_pairs", "", "outer_quads"}};
   return names[static_cast<int>(kernel.algorithm)][static_cast<int>(kernel.dot)];
 }
 

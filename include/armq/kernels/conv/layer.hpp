@@ -39,6 +39,7 @@ enum class ConvAlgorithm : std::uint8_t {
   winograd2,  ///< F(2x2, 3x3): 4 products an output in place of 9.
   winograd4,  ///< F(4x4, 3x3): 2.25 products.
   pointwise,  ///< Dense 1x1 layers of int8 on AVX2, with most inputs multiplied as bytes.
+  outer,      ///< Dense and grouped layers on SME2, as sums of outer products.
 };
 
 /// Input `[N, X..., I]` and weights `[O, K..., I / groups]` give the output `[N, Y..., O]`.

@@ -3,7 +3,7 @@
 // Every algorithm slides a window over the input, and does its work where the window *stops*. Each
 // has a window of its own, which it derives from the layer's:
 //
-//   direct, sliding   The layer's, as for pointwise. A stop is an output pixel.
+//   direct, sliding   The layer's, as for pointwise and outer. A stop is an output pixel.
 //   depthwise         A lower one, since a lane holds as many rows as its dot is deep.
 //   winograd          The input of a tile, such as 6x6 with a stride of 4. A stop is a tile.
 //
@@ -15,6 +15,7 @@
 #include <string_view>
 
 #include "armq/kernels/conv/kernel_list.hpp"
+#include "armq/kernels/conv/outer_plan.hpp"
 #include "armq/kernels/conv/output_plan.hpp"
 #include "armq/kernels/conv/small_rows_plan.hpp"
 #include "armq/kernels/isa/alignment.hpp"
@@ -138,6 +139,7 @@ struct ConvPlan {
 
   DirectPlan direct = {};
   SmallRowsPlan pointwise = {};
+  OuterPlan outer = {};
   DepthwisePlan depthwise = {};
   WinogradPlan winograd = {};
 };

@@ -18,6 +18,8 @@ template <class Precision, class Dot, Index Rank, class Scope>
 void run_direct(const Job& job, Index first, Index last);
 template <class Precision, class Dot, Index Rank, class Scope>
 void run_depthwise(const Job& job, Index first, Index last);
+template <class Precision, class Dot, Index Rank, class Scope>
+void run_outer(const Job& job, Index first, Index last);
 template <class Scope>
 void run_pointwise(const Job& job, Index first, Index last);
 template <class Precision, class Dot>
@@ -36,10 +38,12 @@ bool run_if_planned(const Job& job, [[maybe_unused]] Index first, [[maybe_unused
   if (planned.algorithm != algorithm || planned.dot != Kernel::dot ||
       planned.input_type != dtype_of<Input>)
     return false;
-  if constexpr (!has_dot(describe(native_isa), Kernel::dot))
+  if constexpr (!has_kernel(describe(native_isa), algorithm, Kernel::dot))
     return false;  // NOLINT(bugprone-branch-clone): the last branch returns so too.
   else if constexpr (algorithm == ConvAlgorithm::direct)
     run_direct<Precision, Step, Rank, Scope>(job, first, last);
+  else if constexpr (algorithm == ConvAlgorithm::outer)
+    run_outer<Precision, Step, Rank, Scope>(job, first, last);
   else if constexpr (algorithm == ConvAlgorithm::pointwise)
     run_pointwise<Scope>(job, first, last);
   else if constexpr (algorithm == ConvAlgorithm::depthwise)

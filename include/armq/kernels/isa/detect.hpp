@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "armq/kernels/isa/isa.hpp"
 
 #if defined(__x86_64__)
@@ -37,17 +39,22 @@ inline bool x86_runs(Isa isa) {
 
 inline bool aarch64_runs(Isa isa) {
   // Where the system cannot be asked, only what the compiler's flags promise counts.
-  bool has_dot = false, has_matrices = false;
+  bool has_dot = false, has_matrices = false, has_sme2 = false;
 #if defined(__ARM_FEATURE_DOTPROD)
   has_dot = true;
 #endif
 #if defined(__ARM_FEATURE_MATMUL_INT8)
   has_matrices = true;
 #endif
+#if defined(__ARM_FEATURE_SME2)
+  has_sme2 = true;
+#endif
 #if defined(__linux__)
-  constexpr unsigned long asimddp = 1UL << 20, i8mm = 1UL << 13;  // Old headers lack these bits.
+  // Old headers lack these bits.
+  constexpr std::uint64_t asimddp = 1 << 20, i8mm = 1 << 13, sme2 = std::uint64_t{1} << 37;
   has_dot |= (getauxval(AT_HWCAP) & asimddp) != 0;
   has_matrices |= (getauxval(AT_HWCAP2) & i8mm) != 0;
+  has_sme2 |= (getauxval(AT_HWCAP2) & sme2) != 0;
 #elif defined(__APPLE__)
   const auto has = [](const char* feature) {
     int value = 0;
@@ -56,9 +63,11 @@ inline bool aarch64_runs(Isa isa) {
   };
   has_dot |= has("hw.optional.arm.FEAT_DotProd");
   has_matrices |= has("hw.optional.arm.FEAT_I8MM");
+  has_sme2 |= has("hw.optional.arm.FEAT_SME2");
 #endif
-  return isa == Isa::neon ||
-         (has_dot && (isa == Isa::dotprod || (isa == Isa::i8mm && has_matrices)));
+  if (isa == Isa::sme2) return has_dot && has_matrices && has_sme2;
+  if (isa == Isa::i8mm) return has_dot && has_matrices;
+  return isa == Isa::neon || (isa == Isa::dotprod && has_dot);
 }
 
 #endif

@@ -19,6 +19,7 @@ enum class Isa : std::uint8_t {
   dotprod,
   i8mm,
   helium,
+  sme2,  ///< It follows `i8mm`, but stored models hold the number of `helium`.
 };
 
 namespace detail {
@@ -38,6 +39,7 @@ struct IsaDescription {
   bool signed_quads = false;  ///< The quad dot takes its inputs signed, as well as its weights.
   bool has_small_quad_dot = false;  ///< It has one that is exact for small inputs.
   Index matrix_side = 1;  ///< A dense tile takes quads for so many pixels and steps at once.
+  bool has_outer_products = false;  ///< Large dense layers may go to a matrix unit.
 
   /// Rough costs in cycles, for choosing between algorithms.
   double multiply_cycles = 0.5;  ///< A vector of floats, pairs or quads, multiplied and added.
@@ -60,12 +62,15 @@ inline constexpr IsaDescription isa_descriptions[] = {
      .has_quad_dot = true, .signed_quads = true, .matrix_side = 2,
      .simple_cycles = 0.5, .pair_cost = 4},
     {.name = "helium"},
+    {.name = "sme2", .lanes = 4, .tile = {.rows = 6, .vectors = 4},
+     .has_quad_dot = true, .signed_quads = true, .matrix_side = 2, .has_outer_products = true,
+     .simple_cycles = 0.5, .pair_cost = 4},
 };
 // clang-format on
 
-inline constexpr Isa all_isas[] = {Isa::reference, Isa::portable,   Isa::avx2,
-                                   Isa::avxvnni,   Isa::avx512vnni, Isa::neon,
-                                   Isa::dotprod,   Isa::i8mm,       Isa::helium};
+inline constexpr Isa all_isas[] = {Isa::reference,  Isa::portable, Isa::avx2,    Isa::avxvnni,
+                                   Isa::avx512vnni, Isa::neon,     Isa::dotprod, Isa::i8mm,
+                                   Isa::sme2,       Isa::helium};
 
 constexpr const IsaDescription& describe(Isa isa) {
   return isa_descriptions[static_cast<int>(isa)];

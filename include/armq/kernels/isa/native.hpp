@@ -19,8 +19,16 @@
 #define ARMQ_ISA portable
 #define ARMQ_ISA_NAMESPACE isa_portable
 #elif defined(__ARM_FEATURE_DOTPROD) && defined(__ARM_FEATURE_MATMUL_INT8)
+// GCC's SME2 brings SVE with it, which Apple's processors have only in streaming mode.
+#if defined(__ARM_FEATURE_SME2) && defined(__clang__) && \
+    __clang_major__ >= (defined(__apple_build_version__) ? 17 : 19)
+#define ARMQ_ISA sme2
+#define ARMQ_ISA_NAMESPACE isa_sme2
+#define ARMQ_HAS_SME2
+#else
 #define ARMQ_ISA i8mm
 #define ARMQ_ISA_NAMESPACE isa_i8mm
+#endif
 #define ARMQ_TILE MatrixTile
 #define ARMQ_TILE_HEADER "armq/kernels/isa/matrix_tile.hpp"
 #elif defined(__ARM_FEATURE_DOTPROD)

@@ -2,6 +2,7 @@
 
 #include "armq/kernels/conv/depthwise.hpp"
 #include "armq/kernels/conv/direct.hpp"
+#include "armq/kernels/conv/outer.hpp"
 #include "armq/kernels/conv/pointwise.hpp"
 #include "armq/kernels/conv/run.hpp"
 #include "armq/kernels/conv/sliding.hpp"

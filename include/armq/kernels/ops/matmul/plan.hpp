@@ -41,6 +41,9 @@ struct MatmulPlan {
   bool fused = false;       ///< Whole tiles are rescaled as they leave their registers.
   /// The sums of int16's high and low bytes are rescaled without being joined in 64 bits.
   bool scales_halves = false;
+  bool is_outer = false;  ///< It goes to outer.hpp, which packs all the steps at once.
+  OuterPlan outer = {};
+  Index half_bytes = 0;  ///< Of its transposed left operand. That of int16 has two halves.
   OutputPlan output = {};
   struct {
     Index left, right, terms;
@@ -128,6 +131,29 @@ constexpr void choose_blocks(MatmulPlan& plan, Isa isa) {
   plan.scales_halves &= segments == 1;
 }
 
+/// An item has to pay for the changes of mode.
+constexpr bool suits_outer_products(const MatmulPlan& plan, Isa isa) {
+  const MatmulJob& job = plan.job;
+  return describe(isa).has_outer_products && plan.steps <= most_outer_steps &&
+         plan.block_rows * job.depth * std::min(job.columns, outer_side) >= 16 << 10;
+}
+
+constexpr void choose_outer_blocks(MatmulPlan& plan, Isa isa) {
+  const MatmulJob& job = plan.job;
+  plan.is_outer = true;
+  plan.outer.streams = streams_stage(plan.output, job.dtype);
+  plan.segment_steps = plan.steps = ceil_div(job.depth, depth_of(matmul_dot(job.dtype, isa)));
+  const Index most_rows = outer_block(plan.steps, MatmulPlan::most_block_rows);
+  const Index even_rows = ceil_div(job.rows, ceil_div(job.rows, most_rows));
+  plan.block_rows = std::min(round_up(even_rows, usual_outer_side), job.rows);
+  plan.panel_columns = std::min(outer_side, round_up(job.columns, describe(isa).lanes));
+  plan.chunk = plan.outer.streams ? 0 : plan.block_rows;
+  plan.half_bytes = transposed_bytes(plan.block_rows, plan.steps);
+  plan.outer.transposed = conv_planning::reserve(
+      plan.scratch_bytes, (job.dtype == DType::int16 ? 2 : 1) * plan.half_bytes);
+  plan.set_rows(job.rows);
+}
+
 constexpr void place_scratch(MatmulPlan& plan) {
   using conv_planning::reserve;
   const DType dtype = plan.job.dtype;
@@ -165,6 +191,7 @@ constexpr MatmulPlan plan_matmul(const MatmulJob& job, const OutputStage& stage,
     plan.scales_halves &= factor.shift >= 24 && factor.multiplier <= INT16_MAX;
   plan.output.strides[conv_axes - 1] = strides.output;
   choose_blocks(plan, isa);
+  if (suits_outer_products(plan, isa)) choose_outer_blocks(plan, isa);
   const Index columns = round_up(job.columns, describe(isa).lanes);
   conv_planning::place_arrays(plan.output, plan.by_column ? columns : plan.panel_columns,
                               plan.packed_bytes);

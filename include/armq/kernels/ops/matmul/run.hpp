@@ -8,7 +8,9 @@
 
 #include "armq/kernels/conv/epilogue.hpp"
 #include "armq/kernels/conv/fused.hpp"
+#include "armq/kernels/ops/matmul/halves.hpp"
 #include "armq/kernels/ops/matmul/operands.hpp"
+#include "armq/kernels/ops/matmul/outer.hpp"
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
@@ -28,25 +30,6 @@ class WithRowTerms : public Tile {
  private:
   const std::int32_t* terms_;
 };
-
-/// Rescales `256 * highs + lows`, which has at most 38 bits, to int16. The multiplier is raised by
-/// up to 8 bits, until the result lies in the upper word of the product.
-template <class Sum>
-ARMQ_KERNEL void rescale_halves(const Line& line, Rows<Sum> highs, Rows<Sum> lows) {
-  const OutputRange& range = line.job.plan.epilogue.range;
-  const Factors factors(line.job, line.panel.padded);
-  store_columns(line, line.output<std::int16_t>(), range, [&](Index at, Index) {
-    const Ints given = factors.load(FactorArray::shifts, at), shifts = simd::max(given, Ints(32));
-    const Ints low = simd::shift_left(factors.load(FactorArray::multipliers, at), shifts - given);
-    const Ints high = low << 8, zero_point(range.zero_point), rest = shifts - Ints(32);
-    const simd::Longs half = simd::shift_left(simd::widen(Ints(1)), shifts - Ints(1));
-    return [=](Index row) {
-      const simd::Longs products = simd::multiply_long(load_whole(highs, row, at), high) +
-                                   simd::multiply_long(load_whole(lows, row, at), low);
-      return simd::shift_right(simd::high_words(products + half), rest) + zero_point;
-    };
-  });
-}
 
 /// Multiplies a block of the left operand by a panel of the right.
 template <class Input, class Scope>
@@ -188,6 +171,13 @@ class MatmulItem {
 template <class Scope>
 void run_matmul(const MatmulPlan& plan, const MatmulBuffers& buffers, Index first, Index last) {
   with_activation(plan.job.dtype, [&]<class Input>(Input) {
+#if defined(ARMQ_HAS_SME2)
+    if (plan.is_outer) {
+      for (OuterMatmul<Input, Scope> outer(plan, buffers); first < last; ++first)
+        outer.run(plan.item(first));
+      return;
+    }
+#endif
     LeftBlock<Input> left(plan, buffers);
     for (; first < last; ++first) {
       const MatmulPlan::Item item = plan.item(first);
