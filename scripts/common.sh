@@ -8,6 +8,7 @@ build_packages=(g++ cmake ninja-build ccache libxsimd-dev libboost-dev libflatbu
   nlohmann-json3-dev libprotozero-dev libcli11-dev libutfcpp-dev zlib1g-dev)
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev)
 clang_packages=(clang-16 libclang-rt-16-dev)
+aarch64_packages=(g++-aarch64-linux-gnu googletest)
 cortex_m_packages=(make gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev
   qemu-system-arm)
 

@@ -96,6 +96,7 @@ struct Problem {
   Shape output_strides;
   bool residual_in_place = false;
   bool plan_without_weights = false;
+  bool reproducible = false;
 
   Problem(Dice& dice, DType input_type, const ConvGeometry& given)
       : type(input_type),
@@ -105,6 +106,7 @@ struct Problem {
 
   ConvLayer layer() const {
     ConvLayer result{type, geometry, weights.bytes(), bias.bytes(), stage, output_strides};
+    result.reproducible = reproducible;
     result.stage.factors = factors;
     result.stage.table = {reinterpret_cast<const std::int8_t*>(table.bytes().data()),
                           table.bytes().size()};

@@ -353,6 +353,20 @@ TEST_P(DenseFloatKernels, StayWithinTheirStatedError) {
   EXPECT_LT(std::sqrt(errors / squares), algorithm() == ConvAlgorithm::winograd4 ? 2e-6 : 7e-7);
 }
 
+// Such a layer feeds codes, so it may not differ from one instruction set to another by a bit.
+TEST_P(DirectKernels, GiveTheBitsOfTheReferenceWhereTheyMustBeReproducible) {
+  if (type() != DType::float32) return;
+  for (int trial = 0; trial < 20; ++trial) {
+    Problem problem(dice, type(), random_geometry(dice, algorithm(), 20'000));
+    add_random_options(dice, problem);
+    problem.reproducible = true;
+    const Tensor found = problem.run(*find_kernels(GetParam().isa),
+                                     *problem.plan(GetParam().isa, {&GetParam().kernel, 1}));
+    ASSERT_TRUE(found == problem.run(*find_kernels(Isa::reference), *problem.plan(Isa::reference)))
+        << problem.describe();
+  }
+}
+
 bool pointwise_kernel(const ConvKernelId& kernel) {
   return kernel.algorithm == ConvAlgorithm::pointwise;
 }

@@ -11,6 +11,7 @@
 #include <random>
 
 #include "armq/kernels/isa/scale.hpp"
+#include "armq/kernels/isa/sme.hpp"
 #include "armq/kernels/ops/scalar_real.hpp"
 
 namespace armq::detail {
@@ -143,6 +144,30 @@ TEST(SimdMultiplyAdd, RoundsOnceWhereItMustBeReproducible) {
     }
   }
 }
+
+#if defined(ARMQ_HAS_SME2)
+void clear_za(const int&) ARMQ_STREAMING { svzero_za(); }
+
+TEST(SimdStreaming, SavesTheZaThatACallerLeftDormant) {
+  const std::size_t side = svcntsb();
+  const std::vector<std::uint8_t> row(side, 7);
+  std::vector<std::uint8_t> saved(side * side);
+  struct alignas(16) {
+    void* buffer;
+    std::uint64_t rows;
+  } block{saved.data(), side};
+  asm volatile("smstart za\n mov w12, #3\n ldr za[w12, 0], [%0]\n msr tpidr2_el0, %1"
+               :
+               : "r"(row.data()), "r"(&block)
+               : "x12", "memory");
+  sme::stream(clear_za, 0);
+  std::uint64_t pending = 1, mode = 1;
+  asm volatile("mrs %0, tpidr2_el0\n mrs %1, svcr" : "=r"(pending), "=r"(mode)::"memory");
+  EXPECT_EQ(pending, 0U);
+  EXPECT_EQ(mode, 0U);
+  for (std::size_t at = 0; at < saved.size(); ++at) ASSERT_EQ(saved[at], at / side == 3 ? 7 : 0);
+}
+#endif
 
 TEST(SimdClamp, KeepsNan) {
   float results[lanes];

@@ -59,7 +59,9 @@ struct AlgorithmPlanner<ConvAlgorithm::outer> {
   /// Rough guesses. A step waits for the one before, however few tiles it has. Finishing a row
   /// takes as long for one channel as for all, and each item changes the mode at least twice.
   static constexpr double cycles(const ConvPlan& plan) {
-    constexpr double tile_step = 1.5, least_step = 4, row = 12, transposed_row = 6, modes = 200;
+    constexpr double tile_step = 1.5, least_step = 4, transposed_row = 6, modes = 200;
+    const double row =
+        std::max(12 - real(plan.panels.width) / 2, 0.0);  // Less what NEON takes for it.
     const double strips = real(block_count(plan) * ceil_div(block_stops(plan), usual_outer_side));
     const double pixels = real(block_count(plan) * block_stops(plan));
     const double panels = real(plan.items / block_count(plan));

@@ -16,10 +16,7 @@ namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
 namespace convolution {
 
-/// `apply_scale` of values first shifted left, where `ScaleForm::raised` would be exact. A doubling
-/// multiply keeps one bit more than the upper word, and a rounding shift does the rest. Double
-/// rounding moves the product by 2^30 first: the multiply adds that, and a negative value takes
-/// away twice as much.
+/// NEON's `Scale<ScaleForm::raised>`, of values that are first shifted left.
 class StreamingScale {
  public:
   StreamingScale(FixedPoint factor, Rounding rounding, std::int32_t left_shift = 0)
@@ -149,7 +146,9 @@ class OuterStage {
     rescale_as<ScaleForm::high_word, Stores>(strip);
   }
 
-  /// What a `Rescaler` does. The codes are stored, or go back to ZA without their clamp.
+  /// What a `Rescaler` does. As on NEON, a halving add drops the bit that the doubling multiply has
+  /// too many. The shift is a second multiply, which takes four vectors at once. The codes are
+  /// stored, or go back to ZA without their clamp.
   template <ScaleForm Form, bool Stores>
   [[gnu::noinline]] void rescale_as(const ZaStrip& strip) const ARMQ_STREAMING {
     constexpr bool raised = Form == ScaleForm::raised;
@@ -162,28 +161,30 @@ class OuterStage {
     const auto by_sign =
         [&](svint32_t sum, svint32_t negative, svint32_t other)
             ARMQ_STREAMING_LAMBDA { return svsel(svcmplt(all, sum, 0), negative, other); };
-    const auto with_fraction =
-        [&](svint32_t sum, svint32_t multiplier, svint32_t offset)
-            ARMQ_STREAMING_LAMBDA { return svadd_x(all, svmulh_x(all, sum, multiplier), offset); };
-    // Only a shift that rounds takes four vectors at once, so the offsets give up their half.
-    const auto less_half = [&](svint32_t offset, svint32_t shift) ARMQ_STREAMING_LAMBDA {
-      return svsub_x(all, offset, svqshl_x(all, svdup_s32(1), svsub_x(all, shift, 1)));
+    const auto halve_sum = [&](svint32_t a, svint32_t b)
+                               ARMQ_STREAMING_LAMBDA { return svhadd_m(all, a, b); };
+    // A channel with no shift is constant. It gets twice its offset, and a shift of one.
+    const auto addend = [&](svint32_t offset, svint32_t shift) ARMQ_STREAMING_LAMBDA {
+      const svint32_t doubled = svlsl_x(all, offset, 1);
+      return svlsl_m(svcmpeq(all, shift, 0), doubled, 1);
     };
-    const auto negate = [&](svint32_t shift) ARMQ_STREAMING_LAMBDA { return svneg_x(all, shift); };
+    const auto as_fraction = [&](svint32_t shift) ARMQ_STREAMING_LAMBDA {
+      const svuint32_t fraction = svlsr_x(all, svdup_u32(1U << 31), svreinterpret_u32(shift));
+      return svreinterpret_s32(svmin_x(all, fraction, 1U << 30));
+    };
     const Row multipliers = load(FactorArray::multipliers), shifts = load(FactorArray::shifts);
-    const Row offsets = sme::each(less_half, load(FactorArray::offsets), shifts);
+    const Row offsets = sme::each(addend, load(FactorArray::offsets), shifts);
     const Row negative_offsets =
-        raised ? sme::each(less_half, load(FactorArray::negative_offsets), shifts) : offsets;
+        raised ? sme::each(addend, load(FactorArray::negative_offsets), shifts) : offsets;
     const Row raises = raised ? load(FactorArray::raises) : offsets;
-    const Row rightwards = sme::each(negate, shifts);
+    const Row fractions = sme::each(as_fraction, shifts);
     const sme::Codes<Input> codes{strip.channels, epilogue_.range.min, epilogue_.range.max};
     auto* to = static_cast<Input*>(to_);
     for_rows(strip, [&](std::uint32_t row, Index at) ARMQ_STREAMING_LAMBDA {
       const Row sums = sme::read_row(row);
       const Row chosen = raised ? sme::each(by_sign, sums, negative_offsets, offsets) : offsets;
-      const Row results = svrshl(
-          sme::each(with_fraction, raised ? svrshl(sums, raises) : sums, multipliers, chosen),
-          rightwards);
+      const Row products = svqdmulh(raised ? svrshl(sums, raises) : sums, multipliers);
+      const Row results = svqdmulh(sme::each(halve_sum, products, chosen), fractions);
       if constexpr (Stores)
         codes.store(to + at, codes.narrow(results));
       else

@@ -80,13 +80,9 @@ ARMQ_INLINE void add_step(svint32_t inputs, sme::Row weights) ARMQ_STREAMING {
   if constexpr (Width > 3) sme::add_outer_product<Depth, 3>(inputs, svget4(weights, 3));
 }
 
-/// With as few tiles as hold the `channels`.
-template <Index Depth, Index Width = 4>
+template <Index Depth, Index Width>
 ARMQ_INLINE void add_steps(const std::byte* inputs, const std::byte* weights, Index step_bytes,
                            Index steps, Index channels) ARMQ_STREAMING {
-  if constexpr (Width > 1)
-    if (channels <= (Width - 1) * sme::side())
-      return add_steps<Depth, Width - 1>(inputs, weights, step_bytes, steps, channels);
   const auto of_step = [&](Index step) ARMQ_STREAMING_LAMBDA {
     const auto* from = reinterpret_cast<const std::int8_t*>(weights);
     return svreinterpret_s32(
@@ -134,23 +130,31 @@ ARMQ_INLINE void start_sums(const OuterProduct<Input>& product,
   }
 }
 
+/// Takes all the strips through as few tiles as hold the `channels`.
+template <Index Depth, Index Width, class Input>
+ARMQ_INLINE void multiply_columns(const OuterProduct<Input>& product, Index channel,
+                                  Index channels) ARMQ_STREAMING {
+  const Index side = sme::side();
+  if constexpr (Width > 1)
+    if (channels <= (Width - 1) * side)
+      return multiply_columns<Depth, Width - 1>(product, channel, channels);
+  const std::byte* inputs = product.inputs + 4 * side * product.first_step;
+  const std::byte* weights =
+      product.weights + product.first_step * product.step_bytes + 4 * channel;
+  for (ZaStrip strip{0, channel, 0, channels}; strip.pixel < product.pixels; strip.pixel += side) {
+    strip.rows = static_cast<std::uint32_t>(sme::least(side, product.pixels - strip.pixel));
+    start_sums<Depth>(product, strip);
+    add_steps<Depth, Width>(inputs, weights, product.step_bytes, product.steps, channels);
+    product.stage.finish(strip);
+    inputs += 4 * side * product.all_steps;
+  }
+}
+
 template <Index Depth, class Input>
 void multiply_strips(const OuterProduct<Input>& __restrict product) ARMQ_STREAMING {
-  const Index side = sme::side();
-  for (Index channel = 0; channel < product.channels; channel += 4 * side) {
-    const Index channels = sme::least(4 * side, product.channels - channel);
-    const std::byte* inputs = product.inputs + 4 * side * product.first_step;
-    const std::byte* weights =
-        product.weights + product.first_step * product.step_bytes + 4 * channel;
-    for (Index pixel = 0; pixel < product.pixels; pixel += side) {
-      const auto rows = static_cast<std::uint32_t>(sme::least(side, product.pixels - pixel));
-      const ZaStrip strip{pixel, channel, rows, channels};
-      start_sums<Depth>(product, strip);
-      add_steps<Depth>(inputs, weights, product.step_bytes, product.steps, channels);
-      product.stage.finish(strip);
-      inputs += 4 * side * product.all_steps;
-    }
-  }
+  const Index most = 4 * sme::side();
+  for (Index channel = 0; channel < product.channels; channel += most)
+    multiply_columns<Depth, 4>(product, channel, sme::least(most, product.channels - channel));
 }
 
 }  // namespace convolution

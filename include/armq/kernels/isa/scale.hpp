@@ -64,6 +64,38 @@ class Scale {
   Longs offset_;
 };
 
+#if defined(ARMQ_HAS_NEON)
+/// The doubling multiply keeps one bit more than the upper word, and a rounding shift does the
+/// rest. Double rounding moves the product by 2^30 first: the rounding multiply adds that, and a
+/// negative value takes away twice as much.
+template <ScaleForm Form>
+  requires(Form != ScaleForm::full)
+class Scale<Form> {
+ public:
+  Scale() = default;
+
+  ARMQ_INLINE Scale(Ints multipliers, Ints shifts, Rounding rounding)
+      : twice_(rounding == Rounding::twice),
+        multipliers_(multipliers),
+        raise_(max(Ints(twice_ ? 31 : 32) - shifts, Ints(0))),
+        rest_(Ints(31) - shifts - raise_) {}
+
+  ARMQ_INLINE Scale(FixedPoint factor, Rounding rounding)
+      : Scale(Ints(factor.multiplier), Ints(factor.shift), rounding) {}
+
+  ARMQ_INLINE Ints operator()(Ints values) const {
+    if constexpr (Form == ScaleForm::raised) values = shift_left(values, raise_);
+    if (!twice_) return vrshlq_s32(vqdmulhq_s32(values, multipliers_), rest_);
+    // With no shift left, both roundings are the same.
+    return vrshlq_s32(vsraq_n_s32(vqrdmulhq_s32(values, multipliers_), values & rest_, 31), rest_);
+  }
+
+ private:
+  bool twice_ = false;
+  Ints multipliers_, raise_, rest_;  ///< The rest is a shift to the left, so it is not positive.
+};
+#endif
+
 /// Adds a zero point to scaled values and saturates them, without overflow on the way.
 /// Each bound, less the zero point, fits in int32.
 class CodeRange {
