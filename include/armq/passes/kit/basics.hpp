@@ -79,6 +79,7 @@ using detail::is_dead;
 using detail::validate_tosa;
 using detail::compose::Border;
 using detail::compose::broadcast;
+using detail::compose::matmul;
 using detail::compose::pad_with_data;
 
 }  // namespace armq::kit

@@ -19,8 +19,7 @@ struct ToChannelsLast {
   using needs = Facts<fact::QuantizationFolded>;
   using gives = Facts<fact::ChannelsLast>;
 
- private:
-  // Clang 16 needs a constexpr template defined above its first use.
+  /// A channels-first node as a channels-last one between two transposes; else none.
   template <class Attributes>
   static constexpr ValueId wrap(Builder& b, NodeId node) {
     const Graph& graph = b.graph();
@@ -34,7 +33,6 @@ struct ToChannelsLast {
                        kit::inverse(to_last));
   }
 
- public:
   template <class Lazy = void>
   constexpr Status operator()(Graph& graph) const {
     ARMQ_TRY(MergeMovement{}(graph));  // A reshape and its inverse would hold the layout up.

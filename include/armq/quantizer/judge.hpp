@@ -1,0 +1,122 @@
+#pragma once
+
+// How much noise a quantized graph has in its outputs, on samples that calibration has not seen.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "armq/quantizer/probes.hpp"
+
+namespace armq::detail::quantizer {
+
+/// Noise as a share of the signal's power, for each output and sample.
+struct Noise {
+  std::vector<std::vector<double>> shares;
+
+  /// The mean over the outputs, in dB.
+  double sqnr() const {
+    return mean_of([](const std::vector<double>& samples) {
+      return decibels(std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size()));
+    });
+  }
+
+  /// For choosing. A classifier's noise comes from the few samples that it doubts, so its SQNR alone
+  /// would decide by chance; the mean of the samples' own SQNRs alone would overlook rare clipping.
+  double merit() const {
+    const double typical = mean_of([](const std::vector<double>& samples) {
+      double sum = 0;
+      for (const double share : samples) sum += decibels(share + 1e-7);
+      return sum / static_cast<double>(samples.size());
+    });
+    return (sqnr() + typical) / 2;
+  }
+
+  static double decibels(double share) { return -10 * std::log10(std::max(share, 1e-15)); }
+
+ private:
+  template <class Measure>
+  double mean_of(const Measure& measure) const {
+    double sum = 0;
+    for (const std::vector<double>& samples : shares) sum += measure(samples);
+    return sum / static_cast<double>(shares.size());
+  }
+};
+
+class Judge {
+ public:
+  /// Runs the float graph, and keeps its outputs. Integer ones count only if there are no others.
+  static Result<Judge> make(Graph graph, const Bench& bench, Runs runs) {
+    Judge judge(bench, std::move(runs));
+    ARMQ_LET(plan, bench.compile(std::move(graph)));
+    const auto is_real = [](const Plan::Port& port) { return port.type.dtype == DType::float32; };
+    for (std::size_t i = 0; i < plan.outputs().size(); ++i)
+      if (is_real(plan.outputs()[i]) || std::ranges::none_of(plan.outputs(), is_real))
+        judge.outputs_.push_back({i});
+    ARMQ_TRY(bench.run(plan, judge.runs_, ignore_step, [&](std::size_t, std::span<std::byte> arena) {
+      for (Output& output : judge.outputs_) {
+        for (const float y : output.samples.emplace_back(reals_of(plan.outputs()[output.position], arena)))
+          if (std::isfinite(y)) output.power += static_cast<double>(y) * y / static_cast<double>(judge.runs_.size());
+      }
+      return Status();
+    }));
+    std::erase_if(judge.outputs_, [](const Output& output) { return output.power == 0; });
+    if (!judge.outputs_.empty()) return judge;
+    return Error(Errc::invalid, "its outputs are all zero for these samples; give samples like those that it will see");
+  }
+
+  const Runs& runs() const { return runs_; }
+
+  Result<Noise> noise_of(Graph graph) const {
+    ARMQ_LET(plan, bench_->compile(std::move(graph)));
+    Noise noise;
+    ARMQ_TRY(bench_->run(plan, runs_, ignore_step, [&](std::size_t at, std::span<std::byte> arena) {
+      add(noise, plan, at, arena);
+      return Status();
+    }));
+    return noise;
+  }
+
+  /// Adds the run of the sample at this position of `runs`.
+  void add(Noise& noise, const Plan& plan, std::size_t at, std::span<std::byte> arena) const {
+    noise.shares.resize(outputs_.size());
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      const std::vector<float>& expected = outputs_[i].samples[at];
+      const std::vector<float> actual = reals_of(plan.outputs()[outputs_[i].position], arena);
+      double power = 0;
+      for (std::size_t j = 0; j < actual.size(); ++j)
+        if (const double error = static_cast<double>(actual[j]) - expected[j]; std::isfinite(error)) power += error * error;
+      noise.shares[i].push_back(power / outputs_[i].power);
+    }
+  }
+
+ private:
+  struct Output {
+    std::size_t position;
+    double power = 0;  ///< Of a sample, on average.
+    std::vector<std::vector<float>> samples{};
+  };
+
+  Judge(const Bench& bench, Runs runs) : bench_(&bench), runs_(std::move(runs)) {}
+
+  static void ignore_step(std::size_t, std::span<std::byte>) {}
+
+  static std::vector<float> reals_of(const Plan::Port& port, std::span<std::byte> arena) {
+    Tensor tensor(port.type.dtype, port.type.shape);
+    std::ranges::copy(port.bytes(arena), tensor.bytes().begin());
+    if (tensor.dtype() == DType::float32) return {floats_of(tensor).begin(), floats_of(tensor).end()};
+    std::vector<float> reals;
+    for (Index at = 0, size = tensor.size(); at < size; ++at) reals.push_back(static_cast<float>(tensor.real(at)));
+    return reals;
+  }
+
+  const Bench* bench_;
+  Runs runs_;
+  std::vector<Output> outputs_;
+};
+
+}  // namespace armq::detail::quantizer

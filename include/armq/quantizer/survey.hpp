@@ -1,0 +1,143 @@
+#pragma once
+
+// The first pass over the samples: what values each tensor takes.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "armq/quantizer/histogram.hpp"
+#include "armq/quantizer/probes.hpp"
+
+namespace armq::detail::quantizer {
+
+/// The values of one channel of a tensor. Its extremes count zero among them.
+struct Channel {
+  float least = 0, most = 0;
+  double sum = 0, squares = 0, count = 0, nonzero = 0;
+  float peak = 0;          ///< In the tensor that is being added.
+  double usual_peak = 0;  ///< The mean of those.
+
+  double reach() const { return std::max(-least, most); }
+  double variance() const { return std::max(squares / count - sum / count * (sum / count), 0.0); }
+
+  void add(float value) {
+    least = std::min(least, value);
+    most = std::max(most, value);
+    peak = std::max(peak, std::abs(value));
+    sum += value;
+    squares += static_cast<double>(value) * value;
+    count += 1;
+    nonzero += value != 0 ? 1 : 0;
+  }
+};
+
+struct Spread {
+  Histogram all;
+  std::vector<Channel> channels;  ///< Only where they were asked for.
+};
+
+/// A tensor as lines along one axis.
+struct Lines {
+  std::size_t length = 0, stride = 0;
+
+  static Lines along(const Shape& shape, Index axis) {
+    return {extent(shape, axis),
+            static_cast<std::size_t>(element_count(shape, axis + 1, shape.size()))};
+  }
+};
+
+/// The one node that reads a site, if there is just one.
+inline NodeId only_reader(const Graph& graph, const Site& site) {
+  if (site.marks.size() != 1) return NodeId::none;
+  return graph.only_user(graph.output(end_of_mark(graph, site.marks[0])));
+}
+
+/// Looks at one site.
+class Surveyor {
+ public:
+  /// The channels are kept apart if their axis is not negative.
+  Surveyor(const Graph& graph, const Site& site, Index channel_axis) {
+    const Shape shape = graph.shape(graph.input(site.marks[0]));
+    if (channel_axis >= 0) channels_ = Lines::along(shape, channel_axis);
+    spread.channels.resize(channels_.length);
+    const NodeId reader = only_reader(graph, site);
+    if (graph.op(reader) != Op::softmax) return;
+    const auto softmax = graph.get<attr::Softmax>(reader);
+    if (softmax.log || softmax.beta <= 0) return;
+    rows_ = Lines::along(shape, softmax.axis);
+    depth_ = static_cast<float>(std::log(0x1p12 * static_cast<double>(rows_.length)) / softmax.beta);
+  }
+
+  void add(std::span<const float> values) {
+    if (rows_.length != 0) return spread.all.add(telling_logits(values));
+    spread.all.add(values);
+    if (channels_.length == 0) return;
+    for (const float* next = values.data(); next != values.data() + values.size();)
+      for (Channel& channel : spread.channels) {
+        Channel own = channel;
+        for (std::size_t i = 0; i < channels_.stride; ++i) own.add(*next++);
+        channel = own;
+      }
+    ++tensors_;
+    for (Channel& channel : spread.channels)
+      channel.usual_peak += (std::exchange(channel.peak, 0) - channel.usual_peak) / tensors_;
+  }
+
+  Spread spread;
+
+ private:
+  /// A logit far below the largest of its row might as well be any other there, such as a mask's.
+  std::vector<float> telling_logits(std::span<const float> values) const {
+    std::vector<float> raised(values.begin(), values.end());
+    for (std::size_t row = 0; row < values.size() / rows_.length; ++row) {
+      float* const first = &raised[row / rows_.stride * rows_.length * rows_.stride + row % rows_.stride];
+      float top = -std::numeric_limits<float>::infinity();
+      for (std::size_t i = 0; i < rows_.length; ++i) top = std::max(top, first[i * rows_.stride]);
+      for (std::size_t i = 0; i < rows_.length; ++i)
+        first[i * rows_.stride] = std::max(first[i * rows_.stride], top - depth_);
+    }
+    return raised;
+  }
+
+  Lines channels_, rows_;
+  float depth_ = 0;
+  double tensors_ = 0;
+};
+
+/// `channel_axes` has one for each site, or is empty.
+inline Result<std::vector<Spread>> survey(const Graph& graph, const Sites& sites,
+                                          const std::vector<Index>& channel_axes, const Bench& bench,
+                                          const Runs& runs) {
+  std::vector<Surveyor> surveyors;
+  for (const Site& site : sites.tensors)
+    surveyors.emplace_back(graph, site, channel_axes.empty() ? -1 : channel_axes[surveyors.size()]);
+  ARMQ_LET(plan, ProbedPlan::make(graph, sites, probes_of_sites(graph, sites), bench));
+  std::size_t broken = nowhere;
+  const auto watch = [&](std::size_t site, std::span<const float> values) {
+    surveyors[site].add(values);
+    if (broken == nowhere && surveyors[site].spread.all.has_nan()) broken = site;
+  };
+  ARMQ_TRY(plan.run(bench, runs, watch, [&](std::size_t at, std::span<std::byte>) -> Status {
+    bench.report("ranges", at + 1, runs.size());
+    if (broken == nowhere) return {};
+    return Error(Errc::invalid, sites.tensors[broken].name, ": is NaN for sample ", runs[at],
+                 ", and codes cannot hold that");
+  }));
+
+  std::vector<Spread> spreads;
+  for (Surveyor& surveyor : surveyors) {
+    const Site& site = sites.tensors[spreads.size()];
+    if (surveyor.spread.all.is_empty() && !site.given.quantization)
+      return Error(Errc::invalid, site.name, ": no calibration sample gives it a finite value; ",
+                   "give samples that reach every loop and branch");
+    spreads.push_back(std::move(surveyor.spread));
+  }
+  return spreads;
+}
+
+}  // namespace armq::detail::quantizer
