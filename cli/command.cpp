@@ -50,7 +50,8 @@ class CommandLine {
  public:
   CommandLine() {
     app_.footer("MODEL is a .pt2, .tflite, .onnx or .tosa file.\n"
-                "Exit status: 0 done; 1 diff or check found something; 2 bad input or usage.");
+                "Exit status: 0 done; 1 a check found something, or a goal is missed; 2 bad input "
+                "or usage.");
     app_.set_version_flag("--version", words("armq ", ARMQ_VERSION), "Print the version and exit");
     app_.require_subcommand(0, 1);
     add_run(with_model("run", "Run a model on .npy files", run));
@@ -60,6 +61,7 @@ class CommandLine {
     add_bench(with_model("bench", "Time whole runs on random input", bench));
     add_diff(with_model("diff", "Find where two results part, layer by layer", diff));
     add_emit(with_model("emit", "Write a model as C or C++ for firmware", emit));
+    add_quantize(with_any_model("quantize", "Choose scales for a float model", quantize));
     add("isas", "List the instruction sets that this machine runs, the fastest last", isas);
   }
 
@@ -90,7 +92,8 @@ class CommandLine {
     return *app_.add_subcommand(name, summary)->callback([=, this] { chosen_ = subcommand; });
   }
 
-  CLI::App& with_model(const std::string& name, const std::string& summary, Subcommand subcommand) {
+  CLI::App& with_any_model(const std::string& name, const std::string& summary,
+                           Subcommand subcommand) {
     CLI::App& app = add(name, summary, subcommand);
     app.add_option("MODEL", options_.model, "A .pt2, .tflite, .onnx or .tosa file")
         ->required()
@@ -98,6 +101,14 @@ class CommandLine {
     app.add_option("--signature", options_.load.signature,
                    "Which of a .tflite file's signatures to read")
         ->type_name("NAME");
+    return app;
+  }
+
+  CLI::App& with_model(const std::string& name, const std::string& summary, Subcommand subcommand) {
+    CLI::App& app = with_any_model(name, summary, subcommand);
+    app.add_option("--quantization", options_.quantization,
+                   "Quantize a float model with this file of `armq quantize`")
+        ->type_name("FILE");
     app.add_flag("--fuse-rescales", options_.fuse_rescales,
                  "Keep chains of element-wise operators in int32; this changes results");
     app.add_option("--print-after", options_.print_after,
@@ -236,6 +247,42 @@ class CommandLine {
         ->type_name("AXES")
         ->group("Arrays");
     add_planning(app);
+  }
+
+  void add_quantize(CLI::App& app) {
+    app.add_option("INPUT", options_.inputs, "Calibration samples, in any form that `run` takes")
+        ->type_name("");
+    app.add_option("-o,--out", options_.out, "The .json file for --quantization")
+        ->required()
+        ->type_name("FILE");
+    app.add_option("--precision", options_.precision, "int8, a16w8, or mixed with a goal")
+        ->type_name("NAME")
+        ->capture_default_str()
+        ->check(CLI::IsMember({"int8", "a16w8", "mixed"}).description(""));
+    app.add_option_function<double>(
+           "--sqnr", [this](double goal) { options_.sqnr = goal; }, "The least SQNR of the outputs")
+        ->type_name("DB")
+        ->check(check_size)
+        ->group("Goals");
+    app.add_option_function<std::int64_t>(
+           "--arena", [this](std::int64_t goal) { options_.arena = goal; },
+           "The most memory for the firmware's arena, such as 64KiB")
+        ->transform(CLI::AsSizeValue(true).description(""))
+        ->type_name("BYTES")
+        ->group("Goals");
+    add_target(app)
+        ->description("Keep to forms that this target takes, and name what it refuses")
+        ->default_str("")
+        ->each([this](const std::string&) { options_.split = true; });
+    app.add_option("--isa", options_.isa,
+                   "For the arena and the instructions: helium, the default, or portable")
+        ->type_name("NAME");
+    app.add_flag("--json", options_.json, "Print JSON");
+    app.add_option("--html", options_.html, "Also write a page with each tensor's histogram")
+        ->type_name("FILE");
+    add_number<Index>(app, "--threads", options_.plan.threads, "Threads, which change no result", 1,
+                      detail::max_threads);
+    add_limits(app);
   }
 
   void add_emit(CLI::App& app) {

@@ -30,12 +30,19 @@ struct Options {
   bool keep_state = false;
   bool layers = false;
   bool json = false;
-  bool split = false;  ///< For `emit`, whether there is a `--target`.
+  bool split = false;  ///< For `emit` and `quantize`, whether there is a `--target`.
   PlanOptions plan;
   std::string name;  ///< Of an emitted model's namespace. Empty: that of its file.
   std::string section;
   bool copy_headers = false;
   bool layer_hook = false;
+
+  std::string quantization;  ///< The file of a scheme to apply to the model.
+
+  // Of `quantize`.
+  std::string precision = "int8";
+  std::optional<double> sqnr;
+  std::optional<std::int64_t> arena;
 
   // Of `diff`.
   std::string against, html, layout;
@@ -61,6 +68,7 @@ Result<Exit> check(const Options& options, const Console& console);
 Result<Exit> bench(const Options& options, const Console& console);
 Result<Exit> diff(const Options& options, const Console& console);
 Result<Exit> emit(const Options& options, const Console& console);
+Result<Exit> quantize(const Options& options, const Console& console);
 Result<Exit> isas(const Options& options, const Console& console);
 
 /// The whole command. `arguments` are those after the program's name.

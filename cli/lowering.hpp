@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "armq/passes/lowering.hpp"
+#include "armq/targets/target.hpp"
 #include "armq/targets/verdict.hpp"
 
 namespace armq::cli {
@@ -16,8 +17,9 @@ Status spell_in_tosa(Model& model, const Lowering& lowering = {});
 /// Those of `lower_model`, then those of `spell_in_tosa` and `respell`.
 std::vector<std::string_view> pass_names(const Lowering& lowering);
 
-/// Fails unless there is a target of this name.
-Status check_target_name(std::string_view name);
+Status annotate(Graph& graph);
+
+Result<const Target*> target_named(std::string_view name);
 Result<Verdict> check_model(Model model, std::string_view target, const Lowering& lowering = {});
 Result<Verdict> assess_model(Model model, std::string_view target, const Lowering& lowering = {});
 Result<Split> split_model(Model model, std::string_view target, const Lowering& lowering = {});

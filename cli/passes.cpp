@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "armq/passes/annotate/pipeline.hpp"
 #include "armq/targets/check_model.hpp"
 #include "cli/lowering.hpp"
 
@@ -20,26 +21,28 @@ std::vector<std::string_view> pass_names(const Lowering& lowering) {
   return names;
 }
 
-Status check_target_name(std::string_view name) {
-  if (find_target(name) != nullptr) return {};
+Status annotate(Graph& graph) { return armq::annotate(graph); }
+
+Result<const Target*> target_named(std::string_view name) {
+  if (const Target* found = find_target(name)) return found;
   std::vector<std::string_view> names;
   for (const Target* known : targets::all) names.push_back(known->name);
   return Error(Errc::invalid, "there is no target '", name, "'; give ", detail::one_of(names));
 }
 
 Result<Verdict> check_model(Model model, std::string_view target, const Lowering& lowering) {
-  ARMQ_TRY(check_target_name(target));
-  return armq::check_model(std::move(model), *find_target(target), lowering);
+  ARMQ_LET(found, target_named(target));
+  return armq::check_model(std::move(model), *found, lowering);
 }
 
 Result<Verdict> assess_model(Model model, std::string_view target, const Lowering& lowering) {
-  ARMQ_TRY(check_target_name(target));
-  return armq::assess_model(std::move(model), *find_target(target), lowering);
+  ARMQ_LET(found, target_named(target));
+  return armq::assess_model(std::move(model), *found, lowering);
 }
 
 Result<Split> split_model(Model model, std::string_view target, const Lowering& lowering) {
-  ARMQ_TRY(check_target_name(target));
-  return armq::split_model(std::move(model), *find_target(target), lowering);
+  ARMQ_LET(found, target_named(target));
+  return armq::split_model(std::move(model), *found, lowering);
 }
 
 }  // namespace armq::cli

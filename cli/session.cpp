@@ -11,23 +11,33 @@
 #include "armq/graph/print.hpp"
 #include "cli/interruptions.hpp"
 #include "cli/planning.hpp"
+#include "cli/quantization.hpp"
 
 namespace armq::cli {
 
 Result<Model> Session::load(const LoadOptions& options) {
-  Result<Model> model = cli::load(options_.model, options);
-  if (model) add_sources(model->files);
-  return model;
+  ARMQ_LET(model, cli::load(options_.model, options));
+  ARMQ_TRY(apply_quantization(model));
+  add_sources(model.files);
+  return std::move(model);
+}
+
+Status Session::apply_quantization(Model& model) const {
+  if (options_.quantization.empty()) return {};
+  ARMQ_LET(scheme, read_scheme(options_.quantization));
+  return apply_scheme(model, scheme);
 }
 
 Result<Model> Session::load() { return load(options_.load); }
 
 Result<Session::Loaded> Session::load_with_inputs(Index piece) {
-  ARMQ_LET(set, load_with_data(options_.model, options_.inputs,
-                               {.codes = options_.codes,
-                                .keep_state = options_.keep_state,
-                                .piece = piece,
-                                .signature = options_.load.signature}));
+  ARMQ_LET(set,
+           load_with_data(options_.model, options_.inputs,
+                          {.codes = options_.codes,
+                           .keep_state = options_.keep_state,
+                           .piece = piece,
+                           .signature = options_.load.signature,
+                           .prepare = [this](Model& model) { return apply_quantization(model); }}));
   add_sources(set.model.files);
   add_sources(set.files);
   ARMQ_LET(doubts, set.samples.doubts());
@@ -105,9 +115,13 @@ void Session::warn_of(const std::vector<Finding>& findings) {
     if (!finding.refuses) warn(concat(finding.line()));
 }
 
-Status Session::write(const std::string& path, std::span<const std::byte> bytes) const {
+Status Session::write(const std::function<Status(const WriteOptions&)>& writer) const {
   const DeferredInterruptions deferred;
-  return write_file(path, bytes, {sources_, DeferredInterruptions::is_pending});
+  return writer({sources_, DeferredInterruptions::is_pending});
+}
+
+Status Session::write(const std::string& path, std::span<const std::byte> bytes) const {
+  return write([&](const WriteOptions& writing) { return write_file(path, bytes, writing); });
 }
 
 Status Session::write(const std::string& folder, const RunResults& results) const {

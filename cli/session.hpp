@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,6 +15,7 @@
 namespace armq {
 struct EmitOptions;
 struct SplitFiles;
+struct WriteOptions;
 }
 
 namespace armq::cli {
@@ -41,7 +43,7 @@ class Session {
   /// Loads the model, and gives it to `check_model`, `assess_model` or `split_model`.
   template <class Outcome>
   Result<Outcome> for_target(Result<Outcome> (*call)(Model, std::string_view, const Lowering&)) {
-    ARMQ_TRY(check_target_name(options_.target));
+    ARMQ_TRY(target_named(options_.target));
     ARMQ_LET(model, load());
     ARMQ_TRY(check_pass_names(model));
     Result<Outcome> outcome = call(std::move(model), options_.target, lowering());
@@ -51,6 +53,8 @@ class Session {
   /// For `--target`, with the warnings about the parts.
   Result<Split> split();
 
+  /// Calls `writer` with the options that guard the sources, and with interruptions held off.
+  Status write(const std::function<Status(const WriteOptions&)>& writer) const;
   Status write(const std::string& path, std::span<const std::byte> bytes) const;
   Status write(const std::string& folder, const RunResults& results) const;
   Status write(const std::string& folder, const SplitFiles& files) const;
@@ -63,6 +67,7 @@ class Session {
 
  private:
   Result<Model> load(const LoadOptions& options);
+  Status apply_quantization(Model& model) const;
   Lowering lowering() const;
   Status check_pass_names(const Model& model) const;
 

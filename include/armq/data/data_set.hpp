@@ -40,6 +40,7 @@ class DataSetLoader {
   Result<DataSet> load(Inputs inputs) && {
     if (!first_ && !is_dynamic()) return first_.error();
     const auto finish = [&](Model model, bool in_pieces) -> Result<DataSet> {
+      if (options_.prepare) ARMQ_TRY(options_.prepare(model));
       ARMQ_LET(samples, model.named(Samples::stream(inputs.arrays, model.graph,
                                                     {options_.codes, in_pieces})));
       return DataSet{std::move(model), std::move(samples), std::move(inputs.arrays),

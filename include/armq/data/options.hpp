@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,6 +24,8 @@ struct DataOptions {
   Index piece = 0;
   std::string signature{};  ///< Of a .tflite file.
   std::string labels{};     ///< A file that is no sample, even if it lies in their folder.
+  /// Changes the model once it has its sizes, before the samples are fitted to it.
+  std::function<Status(Model&)> prepare{};
 };
 
 /// A model with the sizes that its data need, and those data.

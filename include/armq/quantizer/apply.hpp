@@ -9,8 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "armq/graph/model.hpp"
+#include "armq/passes/recurrent/lower_recurrences.hpp"
+#include "armq/quantizer/bundles.hpp"
 #include "armq/quantizer/scheme.hpp"
-#include "armq/quantizer/sites.hpp"
 
 namespace armq::detail::quantizer {
 
@@ -103,7 +105,8 @@ Result<std::vector<Entry>> in_order(std::vector<Entry> entries, const std::vecto
   }
   if (missing == nullptr && by_name.empty()) return ordered;
   Text fault;
-  if (!by_name.empty()) fault << "the model has no " << kind << " '" << by_name.begin()->first << '\'';
+  if (!by_name.empty())
+    fault << "the model has no " << kind << " '" << by_name.begin()->first << '\'';
   if (missing != nullptr)
     fault << (fault.empty() ? "" : ", and ") << "nothing is given for its " << kind << " '"
           << missing->name << '\'';
@@ -136,6 +139,52 @@ inline Result<Scheme> fitted(Scheme scheme, const Graph& graph, const Sites& sit
     if (const Status status = check_layer(graph, sites.filters[i], layers[i]); !status)
       return status.error().at("the layer '", layers[i].name, '\'');
   return Scheme{scheme.unrolled, std::move(tensors), std::move(layers)};
+}
+
+/// The float graph with a scheme's gains, and with its ceilings raised by them. It gives the
+/// outputs of the original, and its tensors are those that the scheme's codes stand for.
+inline Result<Graph> float_twin(Graph graph, const Sites& sites, const Scheme& scheme) {
+  std::vector<Scheme::Gains> all;
+  for (const Scheme::Layer& layer : scheme.layers) all.push_back(layer.gains);
+  for (const Bundle& bundle : BundleFinder(graph, sites).bundles)
+    for (const auto& [clamp, axis] : bundle.clamps) {
+      std::vector<float> ceilings = all[bundle.makers[0]].outputs;
+      if (ceilings.empty()) continue;
+      for (float& ceiling : ceilings)
+        ceiling *= static_cast<float>(graph.get<attr::Clamp>(clamp).high);
+      const Shape shape =
+          Shape::filled(graph.rank(graph.input(clamp)), 1).with(axis, std::ssize(ceilings));
+      Builder b(graph, clamp);
+      const ValueId positive = b.relu(graph.input(clamp));
+      kit::replace(
+          graph, clamp,
+          b.op(Op::minimum, {positive, b.constant(Tensor(DType::float32, shape, ceilings))}));
+    }
+  remove_marks(graph, sites);
+  return with_gains(std::move(graph), sites, all);
+}
+
+inline Result<Graph> annotated_graph(const Model& model, bool unrolled, const Annotator& annotate) {
+  if (model.format == Format::tosa)
+    return Error(Errc::unsupported,
+                 "is TOSA, whose types are fixed; give the model that it was made from");
+  Graph graph = model.graph;
+  if (unrolled) ARMQ_TRY(UnrollRecurrences{}(graph));
+  ARMQ_TRY(annotate(graph));
+  return graph;
+}
+
+/// Gives a model the graph that `make(annotated, sites, scheme)` makes.
+template <class Make>
+Status remake(Model& model, const Scheme& given, const Annotator& annotate, const Make& make) {
+  ARMQ_LET(graph, model.named(annotated_graph(model, given.unrolled, annotate)));
+  const Sites sites(graph);
+  const Result<Scheme> scheme = fitted(given, graph, sites);
+  if (!scheme) return given.files.empty() ? scheme.error() : scheme.error().at(given.files[0]);
+  ARMQ_LET(made, model.named(make(std::move(graph), sites, *scheme)));
+  model.graph = std::move(made);
+  model.files.insert(model.files.end(), given.files.begin(), given.files.end());
+  return {};
 }
 
 }  // namespace armq::detail::quantizer

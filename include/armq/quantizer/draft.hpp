@@ -45,7 +45,8 @@ struct Draft {
   std::vector<Scheme::Codes> codes(const std::vector<char>& is_wide = {}) const {
     std::vector<Scheme::Codes> all;
     for (std::size_t site = 0; site < surveyed->sites.tensors.size(); ++site)
-      all.push_back(scales->codes(surveyed->sites, site, !is_wide.empty() && is_wide[site] != 0 ? DType::int16 : dtype));
+      all.push_back(scales->codes(surveyed->sites, site,
+                                  !is_wide.empty() && is_wide[site] != 0 ? DType::int16 : dtype));
     return all;
   }
 
@@ -86,7 +87,8 @@ class Drafter {
     ARMQ_LET(spreads, survey(annotated, sites, found.site_axes, *bench_, runs_));
     std::vector<Scheme::Gains> gains = equalize(annotated, sites, found.bundles, spreads, dtype_);
     const std::vector<Scheme::Gains> none(gains.size());
-    plain_ = std::make_shared<Surveyed>(Surveyed{std::move(annotated), sites, std::move(spreads), none});
+    plain_ =
+        std::make_shared<Surveyed>(Surveyed{std::move(annotated), sites, std::move(spreads), none});
 
     const bool has_filters = !sites.filters.empty();
     Draft draft{{has_filters, has_filters, true, gains != none}, dtype_, plain_};
@@ -94,7 +96,8 @@ class Drafter {
       ARMQ_LET(graph, with_gains(plain_->graph, sites, gains));
       Sites moved(graph);
       ARMQ_LET(evened, survey(graph, moved, {}, *bench_, runs_));
-      draft.surveyed = std::make_shared<Surveyed>(Surveyed{std::move(graph), std::move(moved), std::move(evened), std::move(gains)});
+      draft.surveyed = std::make_shared<Surveyed>(
+          Surveyed{std::move(graph), std::move(moved), std::move(evened), std::move(gains)});
     }
     return completed(std::move(draft));
   }
@@ -102,12 +105,11 @@ class Drafter {
   Result<Draft> without(Draft draft, bool Methods::*method) const {
     draft.methods.*method = false;
     if (method == &Methods::equalizes) draft.surveyed = plain_;
-    if (method == &Methods::equalizes || method == &Methods::ranges_by_error) draft.scales = nullptr;
+    if (method == &Methods::equalizes || method == &Methods::ranges_by_error)
+      draft.scales = nullptr;
     if (method != &Methods::corrects_biases) draft.weights = nullptr;
     return completed(std::move(draft));
   }
-
-  const Surveyed& plain() const { return *plain_; }
 
  private:
   /// More samples would tell no more about the means and the covariances.
@@ -131,8 +133,9 @@ class Drafter {
     const std::vector<Scheme::Codes> codes = draft.codes();
     Weights made{std::vector<Scheme::Layer>(filters.size()), {}};
     share_out(filters.size(), [&](std::size_t i) {
-      made.layers[i] = FilterRounder(graph, filters[i], (*draft.moments)[i], codes[draft.data_of(i)])
-                           .round(draft.methods.rounds_by_result);
+      made.layers[i] =
+          FilterRounder(graph, filters[i], (*draft.moments)[i], codes[draft.data_of(i)])
+              .round(draft.methods.rounds_by_result);
       made.layers[i].fingerprint = fingerprint_of(plain_->graph, plain_->sites.filters[i]);
     });
     for (std::size_t i = 0; i < filters.size(); ++i)
@@ -147,7 +150,9 @@ class Drafter {
       for (std::size_t item = next++; item < items; item = next++) work(item);
     };
     if (bench_->executor == nullptr || threads_ < 2) return take_all();
-    const auto call = [](const void* context, Index) { (*static_cast<decltype(&take_all)>(context))(); };
+    const auto call = [](const void* context, Index) {
+      (*static_cast<decltype(&take_all)>(context))();
+    };
     bench_->executor->run(threads_, {call, &take_all});
   }
 

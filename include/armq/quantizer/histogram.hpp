@@ -33,7 +33,8 @@ class Histogram {
     while (std::max(-least_, most_) >= reach_) widen();
     const double per_unit = half / reach_;
     for (const float value : values) {
-      ++counts_[std::min(static_cast<std::size_t>(static_cast<int>(value * per_unit + half)), bins - 1)];
+      ++counts_[std::min(static_cast<std::size_t>(static_cast<int>(value * per_unit + half)),
+                         bins - 1)];
       zeros_ += value == 0 ? 1 : 0;
     }
     total_ += std::ssize(values);
@@ -54,7 +55,9 @@ class Histogram {
   double width() const { return reach_ / half; }
   double middle(std::size_t bin) const { return (static_cast<double>(bin) + 0.5 - half) * width(); }
   /// Without the zeros, which any range holds exactly.
-  std::int64_t count(std::size_t bin) const { return counts_[bin] - (bin == bins / 2 ? zeros_ : 0); }
+  std::int64_t count(std::size_t bin) const {
+    return counts_[bin] - (bin == bins / 2 ? zeros_ : 0);
+  }
 
   /// The step of which all values are multiples, as pixels and counters are; else 0.
   double lattice() const {
@@ -62,7 +65,9 @@ class Histogram {
     double gap = std::numeric_limits<double>::infinity(), last = -gap;
     for (const double value : distinct_) gap = std::min(gap, value - std::exchange(last, value));
     const double span = most() - least(), step = span / std::round(span / gap);
-    const auto fits = [&](double value) { return std::abs(std::remainder(value / step, 1)) < 1e-3; };
+    const auto fits = [&](double value) {
+      return std::abs(std::remainder(value / step, 1)) < 1e-3;
+    };
     return std::ranges::all_of(distinct_, fits) ? step : 0;
   }
 

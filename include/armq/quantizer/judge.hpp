@@ -16,21 +16,26 @@ namespace armq::detail::quantizer {
 
 /// Noise as a share of the signal's power, for each output and sample.
 struct Noise {
+  /// Less than this says nothing of a sample.
+  static constexpr double inaudible = 1e-7;
+
   std::vector<std::vector<double>> shares;
 
   /// The mean over the outputs, in dB.
   double sqnr() const {
     return mean_of([](const std::vector<double>& samples) {
-      return decibels(std::accumulate(samples.begin(), samples.end(), 0.0) / static_cast<double>(samples.size()));
+      return decibels(std::accumulate(samples.begin(), samples.end(), 0.0) /
+                      static_cast<double>(samples.size()));
     });
   }
 
-  /// For choosing. A classifier's noise comes from the few samples that it doubts, so its SQNR alone
-  /// would decide by chance; the mean of the samples' own SQNRs alone would overlook rare clipping.
+  /// For choosing. A classifier's noise comes from the few samples that it doubts, so its SQNR
+  /// alone would decide by chance; the mean of the samples' own SQNRs alone would overlook rare
+  /// clipping.
   double merit() const {
     const double typical = mean_of([](const std::vector<double>& samples) {
       double sum = 0;
-      for (const double share : samples) sum += decibels(share + 1e-7);
+      for (const double share : samples) sum += decibels(share + inaudible);
       return sum / static_cast<double>(samples.size());
     });
     return (sqnr() + typical) / 2;
@@ -57,16 +62,22 @@ class Judge {
     for (std::size_t i = 0; i < plan.outputs().size(); ++i)
       if (is_real(plan.outputs()[i]) || std::ranges::none_of(plan.outputs(), is_real))
         judge.outputs_.push_back({i});
-    ARMQ_TRY(bench.run(plan, judge.runs_, ignore_step, [&](std::size_t, std::span<std::byte> arena) {
-      for (Output& output : judge.outputs_) {
-        for (const float y : output.samples.emplace_back(reals_of(plan.outputs()[output.position], arena)))
-          if (std::isfinite(y)) output.power += static_cast<double>(y) * y / static_cast<double>(judge.runs_.size());
-      }
-      return Status();
-    }));
+    ARMQ_TRY(
+        bench.run(plan, judge.runs_, ignore_step, [&](std::size_t, std::span<std::byte> arena) {
+          for (Output& output : judge.outputs_) {
+            for (const float y :
+                 output.samples.emplace_back(reals_of(plan.outputs()[output.position], arena)))
+              if (std::isfinite(y))
+                output.power +=
+                    static_cast<double>(y) * y / static_cast<double>(judge.runs_.size());
+          }
+          return Status();
+        }));
     std::erase_if(judge.outputs_, [](const Output& output) { return output.power == 0; });
     if (!judge.outputs_.empty()) return judge;
-    return Error(Errc::invalid, "its outputs are all zero for these samples; give samples like those that it will see");
+    return Error(
+        Errc::invalid,
+        "its outputs are all zero for these samples; give samples like those that it will see");
   }
 
   const Runs& runs() const { return runs_; }
@@ -89,7 +100,8 @@ class Judge {
       const std::vector<float> actual = reals_of(plan.outputs()[outputs_[i].position], arena);
       double power = 0;
       for (std::size_t j = 0; j < actual.size(); ++j)
-        if (const double error = static_cast<double>(actual[j]) - expected[j]; std::isfinite(error)) power += error * error;
+        if (const double error = static_cast<double>(actual[j]) - expected[j]; std::isfinite(error))
+          power += error * error;
       noise.shares[i].push_back(power / outputs_[i].power);
     }
   }
@@ -108,9 +120,11 @@ class Judge {
   static std::vector<float> reals_of(const Plan::Port& port, std::span<std::byte> arena) {
     Tensor tensor(port.type.dtype, port.type.shape);
     std::ranges::copy(port.bytes(arena), tensor.bytes().begin());
-    if (tensor.dtype() == DType::float32) return {floats_of(tensor).begin(), floats_of(tensor).end()};
+    if (tensor.dtype() == DType::float32)
+      return {floats_of(tensor).begin(), floats_of(tensor).end()};
     std::vector<float> reals;
-    for (Index at = 0, size = tensor.size(); at < size; ++at) reals.push_back(static_cast<float>(tensor.real(at)));
+    for (Index at = 0, size = tensor.size(); at < size; ++at)
+      reals.push_back(static_cast<float>(tensor.real(at)));
     return reals;
   }
 

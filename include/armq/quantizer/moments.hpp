@@ -15,6 +15,23 @@
 
 namespace armq::detail::quantizer {
 
+/// Gives the real that a float's nearest code stands for.
+class Rounder {
+ public:
+  explicit Rounder(const Quantization& codes)
+      : scale_(static_cast<float>(codes.scale)),
+        least_(static_cast<float>(codes.min - codes.zero_point)),
+        most_(static_cast<float>(codes.max - codes.zero_point)) {}
+
+  float operator()(float x) const {
+    constexpr float whole = 0x1.8p23F;  // A sum with it has no fraction.
+    return (std::clamp(x * inverse_, least_, most_) + whole - whole) * scale_;
+  }
+
+ private:
+  float scale_, inverse_ = 1 / scale_, least_, most_;
+};
+
 /// A patch is what a filter's rows multiply for one output position: a column for each weight of a
 /// row, in each group. A group's columns are cut into blocks, between which nothing is measured.
 struct Moments {
@@ -107,21 +124,25 @@ class MomentSums {
   MomentSums(const Filter& filter, std::size_t runs) : filter_(&filter) {
     sums_.blocks = (filter.depth() + Moments::widest - 1) / Moments::widest;
     sums_.width = (filter.depth() + sums_.blocks - 1) / sums_.blocks;
-    const std::size_t blocks = filter.groups * sums_.blocks, wanted = std::max<std::size_t>(16 * sums_.width, 2048);
+    const std::size_t blocks = filter.groups * sums_.blocks,
+                      wanted = std::max<std::size_t>(16 * sums_.width, 2048);
     quota_ = static_cast<Index>((wanted + runs - 1) / runs);
     sums_.means = sums_.rounded_means = std::vector<double>(blocks * sums_.width);
     sums_.covariances.resize(blocks * sums_.width * sums_.width);
-    pending_ = Tensor(DType::float32, {static_cast<Index>(blocks), batch, static_cast<Index>(sums_.width)});
+    pending_ = Tensor(DType::float32,
+                      {static_cast<Index>(blocks), batch, static_cast<Index>(sums_.width)});
     for (std::size_t tap = 0; tap < filter.taps; ++tap)
       for (std::size_t channel = 0; channel < filter.groups * filter.inputs; ++channel) {
         const std::size_t column = channel / filter.inputs * sums_.blocks * sums_.width +
                                    filter.column_of(channel % filter.inputs, tap);
-        places_.push_back({column, column / sums_.width * batch * sums_.width + column % sums_.width});
+        places_.push_back(
+            {column, column / sums_.width * batch * sums_.width + column % sums_.width});
       }
   }
 
   /// Takes positions from all over the data, and others each time.
-  Status add(const Patches& patches, std::span<const float> data, const Quantization& codes, Gram& gram) {
+  Status add(const Patches& patches, std::span<const float> data, const Quantization& codes,
+             Gram& gram) {
     constexpr double golden = 0.6180339887498949;
     for (Index taken = 0; taken < std::min(quota_, patches.count()); ++taken) {
       const double share = std::fmod(static_cast<double>(sums_.patches) * golden, 1);
@@ -157,21 +178,21 @@ class MomentSums {
     std::size_t column, pending;
   };
 
-  void add_patch(const Patches& patches, Index position, std::span<const float> data, const Quantization& codes) {
-    const auto scale = static_cast<float>(codes.scale), inverse = 1 / scale;
-    const auto least = static_cast<float>(codes.min - codes.zero_point);
-    const auto most = static_cast<float>(codes.max - codes.zero_point);
-    constexpr float whole = 0x1.8p23F;  // A sum with it has no fraction.
+  void add_patch(const Patches& patches, Index position, std::span<const float> data,
+                 const Quantization& codes) {
+    const Rounder rounded(codes);
     float* const row = &floats_of(pending_)[sums_.patches % batch * sums_.width];
     const std::size_t channels = filter_->groups * filter_->inputs;
     for (std::size_t tap = 0; tap < filter_->taps; ++tap) {
       const Index offset = patches.offset(position, static_cast<Index>(tap));
       for (std::size_t channel = 0; channel < channels; ++channel) {
-        const float x = offset < 0 ? 0 : data[static_cast<std::size_t>(offset) + channel * patches.channel_stride];
+        const float x =
+            offset < 0 ? 0
+                       : data[static_cast<std::size_t>(offset) + channel * patches.channel_stride];
         const Place& place = places_[tap * channels + channel];
         row[place.pending] = x;
         sums_.means[place.column] += x;
-        sums_.rounded_means[place.column] += (std::clamp(x * inverse, least, most) + whole - whole) * scale;
+        sums_.rounded_means[place.column] += rounded(x);
       }
     }
   }
@@ -180,13 +201,16 @@ class MomentSums {
   /// beside a large mean.
   Status flush(std::size_t patches, Gram& gram) {
     if (centres_.empty())
-      for (const double sum : sums_.means) centres_.push_back(static_cast<float>(sum / static_cast<double>(patches)));
+      for (const double sum : sums_.means)
+        centres_.push_back(static_cast<float>(sum / static_cast<double>(patches)));
     float* x = floats_of(pending_).data();
     for (std::size_t first = 0; first < centres_.size(); first += sums_.width)
       for (std::size_t patch = 0; patch < batch; ++patch)
-        for (std::size_t j = 0; j < sums_.width; ++j, ++x) *x = patch < patches ? *x - centres_[first + j] : 0;
+        for (std::size_t j = 0; j < sums_.width; ++j, ++x)
+          *x = patch < patches ? *x - centres_[first + j] : 0;
     ARMQ_LET(products, gram(pending_));
-    std::ranges::transform(sums_.covariances, floats_of(products), sums_.covariances.begin(), std::plus());
+    std::ranges::transform(sums_.covariances, floats_of(products), sums_.covariances.begin(),
+                           std::plus());
     return {};
   }
 
@@ -228,7 +252,7 @@ inline Result<std::vector<Moments>> measure_moments(const Graph& graph, const Si
     if (status) status = sums[reader.filter].add(reader.patches, data, reader.codes, gram);
   };
   ARMQ_TRY(plan.run(bench, runs, watch, [&](std::size_t at, std::span<std::byte>) {
-    bench.report("weights", at + 1, runs.size());
+    bench.report("samples for weights", at + 1, runs.size());
     return status;
   }));
   std::vector<Moments> all;

@@ -23,7 +23,8 @@ using Runs = std::vector<Index>;
 inline Runs thinned(const Runs& runs, std::size_t most, bool is_stream) {
   if (runs.size() <= most) return runs;
   Runs kept;
-  for (std::size_t i = 0; i < most; ++i) kept.push_back(runs[is_stream ? i : i * runs.size() / most]);
+  for (std::size_t i = 0; i < most; ++i)
+    kept.push_back(runs[is_stream ? i : i * runs.size() / most]);
   return kept;
 }
 
@@ -81,9 +82,10 @@ inline std::vector<Probe> probes_of_sites(const Graph& graph, const Sites& sites
     for (const NodeId mark : sites.tensors[site].marks) {
       const ValueId real = graph.input(mark);
       const NodeId source = graph.producer(real);
-      // What crosses a border is seen before it. A scatter's whole result would be seen on each trip.
-      const bool has_crossed = source == NodeId::none ? graph.block(mark) != BlockId::main
-                                                      : graph.has_blocks(source);
+      // What crosses a border is seen before it. A scatter's whole result would be seen on each
+      // trip.
+      const bool has_crossed =
+          source == NodeId::none ? graph.block(mark) != BlockId::main : graph.has_blocks(source);
       if (graph.op(source) == Op::scatter && is_own(graph.input(source)))
         probes.push_back({source, 2, site});
       else if (graph.is_constant(real) || (!has_crossed && !is_own(real)))
@@ -104,8 +106,9 @@ class ProbedPlan {
     for (const auto& [user, position, number] : probes) {
       Builder b(graph, user);
       b.layer(words(number));
-      graph.set_input(user, position,
-                      b.custom(probe_op, {graph.input(user, position)}, {static_cast<double>(number)}));
+      graph.set_input(
+          user, position,
+          b.custom(probe_op, {graph.input(user, position)}, {static_cast<double>(number)}));
     }
     remove_marks(graph, sites);
     ARMQ_LET(plan, bench.compile(std::move(graph)));

@@ -33,9 +33,12 @@ class Response {
       for (const NodeId user : graph.users(graph.output(node))) pending.push_back(user);
     }
     const auto is_within = [&](ValueId value) {
-      return value == argument_ || graph.is_constant(value) || contains(terms, graph.producer(value));
+      return value == argument_ || graph.is_constant(value) ||
+             contains(terms, graph.producer(value));
     };
-    const auto is_closed = [&](NodeId term) { return holds_for_all(graph.inputs(term), is_within); };
+    const auto is_closed = [&](NodeId term) {
+      return holds_for_all(graph.inputs(term), is_within);
+    };
     if (ends.size() == 1 && holds_for_all(terms, is_closed)) result_ = graph.input(ends[0]);
   }
 
@@ -132,12 +135,16 @@ class Scales {
   /// Without `by_error`, each range reaches its extremes.
   Scales(const Graph& graph, const Sites& sites, const std::vector<Spread>& spreads, bool by_error)
       : leaders_(sites.tensors.size()) {
-    const bool loops_compare = !graph.find([&](NodeId node) {
-      return graph.block(node) != BlockId::main && is_comparison(graph.op(node)) &&
-             graph.dtype(graph.input(node)) == DType::float32;
-    }).empty();
+    const bool loops_compare = !graph
+                                    .find([&](NodeId node) {
+                                      return graph.block(node) != BlockId::main &&
+                                             is_comparison(graph.op(node)) &&
+                                             graph.dtype(graph.input(node)) == DType::float32;
+                                    })
+                                    .empty();
     for (const Site& site : sites.tensors)
-      choices_.push_back(choose(graph, site, spreads[choices_.size()].all, by_error, loops_compare));
+      choices_.push_back(
+          choose(graph, site, spreads[choices_.size()].all, by_error, loops_compare));
     std::iota(leaders_.begin(), leaders_.end(), 0);
     for (std::size_t site = 0; site < choices_.size(); ++site)
       for (const NodeId mark : sites.tensors[site].marks)
@@ -155,11 +162,13 @@ class Scales {
   Scheme::Codes codes(const Sites& sites, std::size_t site, DType dtype) const {
     const auto& [name, marks, given] = sites.tensors[site];
     if (given.quantization)
-      return {name, given.dtype, static_cast<float>(given.quantization.scale), given.quantization.zero_point};
+      return {name, given.dtype, static_cast<float>(given.quantization.scale),
+              given.quantization.zero_point};
     const Choice& choice = choices_[leader(site)];
     if (dtype == DType::int16 || given.dtype == DType::int16) {
       const double reach = std::max(-choice.wide.low, choice.wide.high);
-      return {name, DType::int16, choice.is_unit ? 0x1p-15F : snapped(reach / INT16_MAX, choice), 0};
+      return {name, DType::int16, choice.is_unit ? 0x1p-15F : snapped(reach / INT16_MAX, choice),
+              0};
     }
     if (choice.is_unit) return {name, DType::int8, 0x1p-8F, INT8_MIN};
     const float scale = snapped(choice.narrow.span() / UINT8_MAX, choice);
@@ -224,9 +233,11 @@ class Scales {
     } else if (by_error && !graph.is_constant(real)) {
       const Response response(graph, site);
       choice.wide = range_of_least_error(seen, response, bounds, UINT16_MAX);
-      if (choice.lattice == 0) choice.narrow = range_of_least_error(seen, response, bounds, UINT8_MAX);
+      if (choice.lattice == 0)
+        choice.narrow = range_of_least_error(seen, response, bounds, UINT8_MAX);
       // An input's extremes are most often limits, such as black and white.
-      if (source == NodeId::none && seen.unevenness() < 1.3) choice.narrow = choice.narrow.within(extremes);
+      if (source == NodeId::none && seen.unevenness() < 1.3)
+        choice.narrow = choice.narrow.within(extremes);
       if (choice.narrow.span() == 0) choice.narrow = choice.wide = extremes;
     }
     // In int16, room for what the samples did not show costs next to nothing.
@@ -254,7 +265,8 @@ class Scales {
     if (!picks_values(op) && op != Op::avg_pool && op != Op::interpolate) return;
     for (const ValueId input : graph.inputs(node))
       if (graph.dtype(input) == DType::float32)
-        share_with_sources(graph, sites, site, input, graph.input_count(node) > 1 ? steps / 2 : steps - 1);
+        share_with_sources(graph, sites, site, input,
+                           graph.input_count(node) > 1 ? steps / 2 : steps - 1);
   }
 
   void share(const Sites& sites, std::size_t one, std::size_t other) {
@@ -262,7 +274,8 @@ class Scales {
     const std::size_t first = std::min(leader(one), leader(other));
     const std::size_t second = std::max(leader(one), leader(other));
     const Choice &a = choices_[first], &b = choices_[second];
-    const Choice both{a.narrow.joined(b.narrow), a.wide.joined(b.wide), std::min(a.finest, b.finest), a.lattice};
+    const Choice both{a.narrow.joined(b.narrow), a.wide.joined(b.wide),
+                      std::min(a.finest, b.finest), a.lattice};
     const attr::Codes given = sites.tensors[first].given;
     if (given.quantization || given != sites.tensors[second].given || a.is_unit || b.is_unit ||
         a.lattice != b.lattice || both.narrow.span() > most_growth * both.finest)

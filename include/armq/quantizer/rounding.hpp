@@ -32,22 +32,26 @@ inline std::int8_t nearest_code(float steps) {
   return static_cast<std::int8_t>(std::round(std::clamp(steps, -largest_weight, largest_weight)));
 }
 
-/// Rounds the weights of one block of columns. Errors `e` give the result a variance of `e'Ce`, where
-/// `C` is the covariance of the data. With `C = L D L'`, each weight in turn can make up for the
-/// errors of those before it, as far as its data follows theirs: Babai's nearest plane, or GPTQ.
+/// Rounds the weights of one block of columns. Errors `e` give the result a variance of `e'Ce`,
+/// where `C` is the covariance of the data. With `C = L D L'`, each weight in turn can make up for
+/// the errors of those before it, as far as its data follows theirs: Babai's nearest plane, or
+/// GPTQ.
 class BlockRounder {
  public:
   BlockRounder(const Moments& moments, std::size_t block, std::size_t size) : order_(size) {
     const std::size_t width = moments.width;
     const float* const given = &moments.covariances[block * width * width];
     double average = 0;
-    for (std::size_t i = 0; i < size; ++i) average += given[i * width + i] / static_cast<double>(size);
+    for (std::size_t i = 0; i < size; ++i)
+      average += given[i * width + i] / static_cast<double>(size);
     // Few patches for so many columns would show correlations that other samples do not have.
-    const double doubt = 0.003 + 0.2 * static_cast<double>(size) / static_cast<double>(std::max<std::size_t>(moments.patches, 1));
+    const double doubt = 0.003 + 0.2 * static_cast<double>(size) /
+                                     static_cast<double>(std::max<std::size_t>(moments.patches, 1));
     std::vector<double> left(size * size);
     for (std::size_t i = 0; i < size; ++i) {
       std::copy_n(given + i * width, size, &left[i * size]);
-      left[i * size + i] = std::max(left[i * size + i], 0.0) * (1 + doubt) + std::max(average * 0.01, 1e-30);
+      left[i * size + i] =
+          std::max(left[i * size + i], 0.0) * (1 + doubt) + std::max(average * 0.01, 1e-30);
     }
     factor(left);
   }
@@ -59,7 +63,8 @@ class BlockRounder {
     double variance = 0;
     for (std::size_t i = size; i-- > 0;) {
       const std::size_t at = order_[i], later = size - i - 1;
-      const float wanted = weights[at] - dot(std::span(feedback_).subspan(i * size + i + 1, later), std::span(errors).last(later));
+      const float wanted = weights[at] - dot(std::span(feedback_).subspan(i * size + i + 1, later),
+                                             std::span(errors).last(later));
       codes[at] = nearest_code(wanted / scale);
       const float rounded = static_cast<float>(codes[at]) * scale;
       errors[i] = rounded - weights[at];
@@ -72,7 +77,9 @@ class BlockRounder {
   /// The column with the least variance left goes first here, and so is rounded last.
   void factor(std::vector<double>& left) {
     const std::size_t size = order_.size();
-    const auto at = [&](std::size_t row, std::size_t column) -> double& { return left[row * size + column]; };
+    const auto at = [&](std::size_t row, std::size_t column) -> double& {
+      return left[row * size + column];
+    };
     std::iota(order_.begin(), order_.end(), 0);
     for (std::size_t i = 0; i < size; ++i) {
       std::size_t least = i;
@@ -89,7 +96,8 @@ class BlockRounder {
     }
     feedback_.resize(size * size);
     for (std::size_t i = 0; i < size; ++i)
-      for (std::size_t j = i + 1; j < size; ++j) feedback_[i * size + j] = static_cast<float>(at(i, j) / pivots_[i]);
+      for (std::size_t j = i + 1; j < size; ++j)
+        feedback_[i * size + j] = static_cast<float>(at(i, j) / pivots_[i]);
   }
 
   std::vector<std::size_t> order_;
@@ -101,7 +109,9 @@ class BlockRounder {
 inline float exact_scale(std::span<const float> row, float largest) {
   for (int code = INT8_MAX; code > INT8_MAX / 2; --code) {
     const float scale = largest / static_cast<float>(code);
-    const auto fits = [&](float weight) { return std::abs(std::remainder(weight / scale, 1.0F)) < 1e-4F; };
+    const auto fits = [&](float weight) {
+      return std::abs(std::remainder(weight / scale, 1.0F)) < 1e-4F;
+    };
     if (std::ranges::all_of(row, fits)) return scale;
   }
   return 0;
@@ -110,15 +120,21 @@ inline float exact_scale(std::span<const float> row, float largest) {
 class FilterRounder {
  public:
   /// `data` are the codes that the filter reads.
-  FilterRounder(const Graph& graph, const Filter& filter, const Moments& moments, const Scheme::Codes& data)
+  FilterRounder(const Graph& graph, const Filter& filter, const Moments& moments,
+                const Scheme::Codes& data)
       : filter_(&filter),
         moments_(&moments),
         weights_(floats_of(graph.constant(filter.weights))),
-        layer_{filter.name, 0, Tensor(DType::int8, graph.shape(filter.weights)), {}, filter.bias_in(graph)} {
+        layer_{filter.name,
+               0,
+               Tensor(DType::int8, graph.shape(filter.weights)),
+               {},
+               filter.bias_in(graph)} {
     // A channel of next to no weights still needs steps in which the accumulator can hold its bias.
     const float finest = std::max(largest_of(weights_) * 0x1p-19F, 0x1p-60F);
     const float room = data.scale * (data.dtype == DType::int8 ? 0x1p28F : 0x1p40F);
-    for (const float bias : layer_.bias) layer_.scales.push_back(std::max(finest, std::abs(bias) / room));
+    for (const float bias : layer_.bias)
+      layer_.scales.push_back(std::max(finest, std::abs(bias) / room));
   }
 
   /// Without `by_result`, each weight takes its nearest code.
@@ -127,7 +143,8 @@ class FilterRounder {
     for (std::size_t group = 0; group < filter_->groups; ++group) {
       std::vector<BlockRounder> blocks;
       for (std::size_t first = 0; by_result && first < filter_->depth(); first += width)
-        blocks.emplace_back(*moments_, group * moments_->blocks + blocks.size(), std::min(width, filter_->depth() - first));
+        blocks.emplace_back(*moments_, group * moments_->blocks + blocks.size(),
+                            std::min(width, filter_->depth() - first));
       for (std::size_t row = group * rows; row < (group + 1) * rows; ++row) round_row(row, blocks);
     }
     return std::move(layer_);
@@ -149,7 +166,8 @@ class FilterRounder {
     const float exact = exact_scale(weights, largest);
     scale = exact != 0 ? exact : largest / largest_weight;
     if (exact != 0 || blocks.empty()) {
-      std::ranges::transform(weights, codes, [&](float weight) { return nearest_code(weight / scale); });
+      std::ranges::transform(weights, codes,
+                             [&](float weight) { return nearest_code(weight / scale); });
       return;
     }
     // Few weights fall much nearer to the codes of some scales than of others.
@@ -179,7 +197,8 @@ class FilterRounder {
 struct Shortfalls {
   std::vector<float> on_codes, on_reals;
 
-  Shortfalls(const Graph& graph, const Filter& filter, const Moments& moments, const Scheme::Layer& layer) {
+  Shortfalls(const Graph& graph, const Filter& filter, const Moments& moments,
+             const Scheme::Layer& layer) {
     const float* weight = floats_of(graph.constant(filter.weights)).data();
     const std::int8_t* code = layer.codes.view<std::int8_t>().data;
     for (std::size_t row = 0; row < filter.outputs; ++row) {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "armq/core/quantization.hpp"
-#include "armq/core/tensor.hpp"
+#include "armq/graph/graph.hpp"
 
 namespace armq {
 
@@ -31,8 +31,8 @@ struct Scheme {
   /// The weights of a convolution or a linear layer.
   struct Layer {
     std::string name;
-    double fingerprint = 0;  ///< Of the float weights and bias that these stand for.
-    Tensor codes{};          ///< int8, with zero points of 0.
+    double fingerprint = 0;               ///< Of the float weights and bias that these stand for.
+    Tensor codes{};                       ///< int8, with zero points of 0.
     std::vector<float> scales{}, bias{};  ///< One of each for each output channel.
     Gains gains{};
 
@@ -43,8 +43,10 @@ struct Scheme {
   bool unrolled = false;
   std::vector<Codes> tensors{};
   std::vector<Layer> layers{};
-
-  bool operator==(const Scheme&) const = default;
+  std::vector<std::string> files{};  ///< Those that it was read from, the JSON first.
 };
+
+/// Marks the tensors of a float graph: `annotate`, or a pipeline of yours that has its halves.
+using Annotator = std::function<Status(Graph&)>;
 
 }  // namespace armq

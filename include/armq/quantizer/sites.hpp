@@ -67,7 +67,8 @@ struct Filter {
   }
 };
 
-/// The tensors and the weights of an annotated graph, in its order. Ids mean the same in its copies.
+/// The tensors and the weights of an annotated graph, in its order. Ids mean the same in its
+/// copies.
 class Sites {
  public:
   explicit Sites(const Graph& graph) {
@@ -114,15 +115,20 @@ class Sites {
         (layer.has_bias() && !graph.is_constant(layer.bias())) ||
         behind(graph, layer.data()) == nowhere)
       return;
-    const attr::Conv conv = graph.op(node) == Op::linear ? attr::Conv{} : graph.get<attr::Conv>(node);
+    const attr::Conv conv =
+        graph.op(node) == Op::linear ? attr::Conv{} : graph.get<attr::Conv>(node);
     const auto [known, is_new] = by_weights_.try_emplace(
         {layer.weights(), layer.bias(), graph.op(node), conv.groups, conv.channels_first},
         filters.size());
     if (is_new) {
       const Shape shape = graph.shape(layer.weights());
       const Index inputs = conv.channels_first ? shape[1] : shape.back();
-      filters.push_back({printable(graph.name(node)), {}, layer.weights(), layer.bias(),
-                         extent(shape, 0), static_cast<std::size_t>(conv.groups),
+      filters.push_back({printable(graph.name(node)),
+                         {},
+                         layer.weights(),
+                         layer.bias(),
+                         extent(shape, 0),
+                         static_cast<std::size_t>(conv.groups),
                          static_cast<std::size_t>(inputs),
                          static_cast<std::size_t>(element_count(shape) / shape[0] / inputs),
                          conv.channels_first});

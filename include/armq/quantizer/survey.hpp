@@ -19,7 +19,7 @@ namespace armq::detail::quantizer {
 struct Channel {
   float least = 0, most = 0;
   double sum = 0, squares = 0, count = 0, nonzero = 0;
-  float peak = 0;          ///< In the tensor that is being added.
+  float peak = 0;         ///< In the tensor that is being added.
   double usual_peak = 0;  ///< The mean of those.
 
   double reach() const { return std::max(-least, most); }
@@ -70,7 +70,8 @@ class Surveyor {
     const auto softmax = graph.get<attr::Softmax>(reader);
     if (softmax.log || softmax.beta <= 0) return;
     rows_ = Lines::along(shape, softmax.axis);
-    depth_ = static_cast<float>(std::log(0x1p12 * static_cast<double>(rows_.length)) / softmax.beta);
+    depth_ =
+        static_cast<float>(std::log(0x1p12 * static_cast<double>(rows_.length)) / softmax.beta);
   }
 
   void add(std::span<const float> values) {
@@ -95,7 +96,8 @@ class Surveyor {
   std::vector<float> telling_logits(std::span<const float> values) const {
     std::vector<float> raised(values.begin(), values.end());
     for (std::size_t row = 0; row < values.size() / rows_.length; ++row) {
-      float* const first = &raised[row / rows_.stride * rows_.length * rows_.stride + row % rows_.stride];
+      float* const first =
+          &raised[row / rows_.stride * rows_.length * rows_.stride + row % rows_.stride];
       float top = -std::numeric_limits<float>::infinity();
       for (std::size_t i = 0; i < rows_.length; ++i) top = std::max(top, first[i * rows_.stride]);
       for (std::size_t i = 0; i < rows_.length; ++i)
@@ -111,8 +113,8 @@ class Surveyor {
 
 /// `channel_axes` has one for each site, or is empty.
 inline Result<std::vector<Spread>> survey(const Graph& graph, const Sites& sites,
-                                          const std::vector<Index>& channel_axes, const Bench& bench,
-                                          const Runs& runs) {
+                                          const std::vector<Index>& channel_axes,
+                                          const Bench& bench, const Runs& runs) {
   std::vector<Surveyor> surveyors;
   for (const Site& site : sites.tensors)
     surveyors.emplace_back(graph, site, channel_axes.empty() ? -1 : channel_axes[surveyors.size()]);
@@ -123,7 +125,7 @@ inline Result<std::vector<Spread>> survey(const Graph& graph, const Sites& sites
     if (broken == nowhere && surveyors[site].spread.all.has_nan()) broken = site;
   };
   ARMQ_TRY(plan.run(bench, runs, watch, [&](std::size_t at, std::span<std::byte>) -> Status {
-    bench.report("ranges", at + 1, runs.size());
+    bench.report("samples for ranges", at + 1, runs.size());
     if (broken == nowhere) return {};
     return Error(Errc::invalid, sites.tensors[broken].name, ": is NaN for sample ", runs[at],
                  ", and codes cannot hold that");

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "armq/formats/common/stored.hpp"
-#include "armq/formats/pt2/json.hpp"
+#include "armq/formats/json_document.hpp"
 #include "armq/formats/pt2/symbols.hpp"
 
 namespace armq::detail::pt2 {

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "armq/formats/pt2/json.hpp"
+#include "armq/formats/json_document.hpp"
 
 namespace armq::detail::pt2 {
 

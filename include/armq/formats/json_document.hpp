@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +14,7 @@
 
 #include "armq/core/result.hpp"
 
-namespace armq::detail::pt2 {
+namespace armq::detail {
 
 /// A parsed text as one flat list, each value followed by its children. It takes a fraction of a
 /// tree's memory and time, and nothing that touches it recurses.
@@ -45,6 +46,8 @@ class Json {
 
   explicit operator bool() const { return token().kind != Kind::null; }
   bool is_array() const { return token().kind == Kind::array; }
+  bool is_object() const { return token().kind == Kind::object; }
+  bool is_boolean() const { return token().kind == Kind::boolean; }
   bool is_true() const { return token().kind == Kind::boolean && token().bits != 0; }
 
   std::optional<std::int64_t> integer() const {
@@ -118,7 +121,7 @@ class JsonRecorder {
   using Kind = JsonTape::Kind;
 
  public:
-  explicit JsonRecorder(JsonTape& tape) : tape_(&tape) {}
+  JsonRecorder(JsonTape& tape, std::string_view text) : tape_(&tape), text_(text) {}
 
   bool null() { return add(Kind::null, 0); }
   bool boolean(bool value) { return add(Kind::boolean, value ? 1 : 0); }
@@ -147,7 +150,9 @@ class JsonRecorder {
     return true;
   }
   bool parse_error(std::size_t position, const std::string&, const nlohmann::json::exception&) {
-    status_ = Error(Errc::invalid, "broken JSON at byte ", position);
+    const std::string_view before = text_.substr(0, position - 1);
+    status_ = Error(Errc::invalid, "broken JSON at byte ", position, ", in line ",
+                    std::ranges::count(before, '\n') + 1);
     return false;
   }
 
@@ -177,6 +182,7 @@ class JsonRecorder {
   }
 
   JsonTape* tape_;
+  std::string_view text_;
   std::vector<std::uint32_t> open_;
   JsonTape::Span key_;
   Status status_;
@@ -188,7 +194,7 @@ class JsonDocument {
   /// `text` is shorter than 4 GB.
   static Result<JsonDocument> parse(std::string_view text) {
     JsonDocument document;
-    JsonRecorder recorder(*document.tape_);
+    JsonRecorder recorder(*document.tape_, text);
     nlohmann::json::sax_parse(text.data(), text.data() + text.size(), &recorder);
     ARMQ_TRY(recorder.status());
     return document;
@@ -200,4 +206,4 @@ class JsonDocument {
   std::shared_ptr<JsonTape> tape_ = std::make_shared<JsonTape>();
 };
 
-}  // namespace armq::detail::pt2
+}  // namespace armq::detail

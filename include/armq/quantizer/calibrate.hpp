@@ -1,0 +1,236 @@
+#pragma once
+
+// `quantize_model` without the code of the passes and the planner, which its caller brings.
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "armq/firmware/estimate.hpp"
+#include "armq/quantizer/outcome.hpp"
+#include "armq/quantizer/sample_checks.hpp"
+#include "armq/quantizer/widening.hpp"
+#include "armq/targets/verdict.hpp"
+
+namespace armq::detail::quantizer {
+
+struct Footprint {
+  std::int64_t arena_bytes, instructions;
+
+  static Footprint of(const planner::Program& firmware, Isa isa) {
+    return {firmware.arena_bytes, firmware::estimate_instructions(firmware, isa)};
+  }
+};
+
+struct Toolchain {
+  Annotator annotate;
+  std::function<Status(Model&)> lower;
+  std::function<Result<Plan>(Graph lowered)> plan;
+  std::function<Result<Footprint>(Graph lowered)> footprint;
+  std::function<Result<Verdict>(Model)> check;  ///< Only with a target.
+};
+
+class Calibration {
+ public:
+  Calibration(const Model& model, const Samples& samples, const QuantizeOptions& options,
+              Toolchain tools)
+      : model_(&model),
+        options_(&options),
+        tools_(std::move(tools)),
+        bench_{samples, [this](Graph graph) { return compiled(std::move(graph)); },
+               options.executor, options.progress} {}
+  Calibration(const Calibration&) = delete;
+  Calibration& operator=(const Calibration&) = delete;
+
+  Result<Quantized> run() const {
+    ARMQ_TRY(check_goals());
+    const bool unrolled = options_->target != nullptr && model_->graph.count(Op::recurrent) != 0 &&
+                          (options_->target->features & TosaFeature::control_flow) == 0;
+    ARMQ_LET(graph, annotated_graph(*model_, unrolled, tools_.annotate));
+    if (graph.count(Op::quantize) == 0)
+      return Error(Errc::invalid, "has no float tensor to quantize");
+    ARMQ_TRY(check_samples(graph, bench_));
+    const auto [calibration, held_out] = divide(graph, bench_.samples.count());
+    ARMQ_LET(judge, Judge::make(model_->graph, bench_, held_out));
+
+    Quantized made{
+        {},
+        {model_->format, {}, model_->name, model_->files, model_->signatures, model_->signature},
+        options_->activations,
+        options_->firmware,
+        std::ssize(calibration),
+        std::ssize(held_out)};
+    const bool is_wide = options_->activations == Activations::int16;
+    Drafter drafter(bench_, calibration, is_wide ? DType::int16 : DType::int8,
+                    options_->plan.threads);
+    ARMQ_LET(draft, drafter.start(std::move(graph)));
+    ARMQ_TRY(try_without_each_method(draft, drafter, judge, made.trials));
+    draft.moments = nullptr;
+
+    ARMQ_LET(widths, choose_widths(draft, judge, made));
+    made.scheme = draft.scheme(widths);
+    made.scheme.unrolled = unrolled;
+    ARMQ_LET(quantized, draft.quantized(widths));
+    made.model.graph = std::move(quantized);
+    for (const Spread& spread : draft.surveyed->spreads) made.histograms.push_back(spread.all);
+    ARMQ_TRY(add_warnings(made));
+    return made;
+  }
+
+ private:
+  Status check_goals() const {
+    const bool has_goal = options_->sqnr || options_->arena_bytes;
+    if (has_goal == (options_->activations == Activations::mixed)) return {};
+    return Error(Errc::invalid,
+                 has_goal ? "only mixed precision takes a goal" : "mixed precision needs a goal");
+  }
+
+  Result<Graph> lowered(Graph graph) const {
+    Model model{model_->format, std::move(graph)};
+    ARMQ_TRY(tools_.lower(model));
+    return std::move(model.graph);
+  }
+
+  Result<Plan> compiled(Graph graph) const {
+    ARMQ_LET(ready, lowered(std::move(graph)));
+    return tools_.plan(std::move(ready));
+  }
+
+  static Result<Noise> noise_of(const Draft& draft, const Judge& judge,
+                                const std::vector<char>& widths = {}) {
+    ARMQ_LET(graph, draft.quantized(widths));
+    const Result<Noise> noise = judge.noise_of(std::move(graph));
+    return noise ? noise : noise.error().at("once quantized");
+  }
+
+  Status try_without_each_method(Draft& draft, const Drafter& drafter, const Judge& judge,
+                                 std::vector<Quantized::Trial>& trials) const {
+    constexpr std::pair<std::string_view, bool Methods::*> methods[] = {
+        {"equalized channels", &Methods::equalizes},
+        {"ranges by error", &Methods::ranges_by_error},
+        {"weights rounded by result", &Methods::rounds_by_result},
+        {"corrected biases", &Methods::corrects_biases}};
+    ARMQ_LET(noise, noise_of(draft, judge));
+    for (const auto& [name, method] : methods) {
+      if (!(draft.methods.*method)) continue;
+      ARMQ_LET(other, drafter.without(draft, method));
+      ARMQ_LET(others, noise_of(other, judge));
+      const bool helps = noise.merit() + method_margin(method) >= others.merit();
+      trials.push_back({name, noise.sqnr(), others.sqnr(), helps});
+      if (helps) continue;
+      draft = std::move(other);
+      noise = std::move(others);
+    }
+    return {};
+  }
+
+  /// In dB. Held-out samples are more like the others than later data will be, so they show what
+  /// room beyond the extremes costs, and little of what it saves.
+  static double method_margin(bool Methods::*method) {
+    return method == &Methods::ranges_by_error ? 1 : 0;
+  }
+
+  Result<Quantized::Step> step_of(const Draft& draft, const std::vector<char>& widths,
+                                  const Products& products) const {
+    std::vector<char> is_wide;
+    for (const Scheme::Codes& codes : draft.codes(widths))
+      is_wide.push_back(codes.dtype == DType::int16 ? 1 : 0);
+    Quantized::Step step{{}, 0, products.wide(is_wide) / std::max(products.total(), 1.0)};
+    ARMQ_LET(graph, draft.quantized(widths));
+    ARMQ_LET(ready, lowered(std::move(graph)));
+    const Result<Footprint> footprint = tools_.footprint(std::move(ready));
+    if (!footprint && options_->arena_bytes) return footprint.error();
+    if (footprint) step.arena_bytes = footprint->arena_bytes;
+    if (footprint) step.instructions = footprint->instructions;
+    return step;
+  }
+
+  Result<std::size_t> refusals_of(const Draft& draft, const std::vector<char>& widths) const {
+    if (options_->target == nullptr) return std::size_t{0};
+    ARMQ_LET(graph, draft.quantized(widths));
+    ARMQ_LET(verdict, tools_.check({model_->format, std::move(graph)}));
+    return verdict.refusals.size();
+  }
+
+  bool fits(const Quantized::Step& step) const {
+    return !options_->arena_bytes || step.arena_bytes <= options_->arena_bytes;
+  }
+
+  /// Which sites have 16 bits beyond what the draft says. It fills in the steps that led there.
+  Result<std::vector<char>> choose_widths(const Draft& draft, const Judge& judge,
+                                          Quantized& made) const {
+    const Products products(draft.surveyed->graph, draft.surveyed->sites);
+    std::vector<char> widths(draft.surveyed->sites.tensors.size());
+    ARMQ_LET(first, step_of(draft, widths, products));
+    ARMQ_LET(noise, noise_of(draft, judge));
+    first.sqnr = noise.sqnr();
+    made.steps.push_back(first);
+    if (!fits(first)) {
+      made.shortfall =
+          words("the arena takes ", grouped(*first.arena_bytes), " bytes in int8 already");
+    } else if (options_->activations == Activations::mixed) {
+      ARMQ_TRY(widen(draft, judge, products, widths, made.steps));
+      if (options_->sqnr > made.steps.back().sqnr)
+        made.shortfall =
+            words("the outputs reach ", fixed(std::floor(10 * made.steps.back().sqnr) / 10, 1),
+                  " dB at best");
+    }
+    return widths;
+  }
+
+  /// Ends at the first step that meets the goal, or else at the one with the least noise.
+  Status widen(const Draft& draft, const Judge& judge, const Products& products,
+               std::vector<char>& best, std::vector<Quantized::Step>& steps) const {
+    const auto is_enough = [&] { return options_->sqnr && steps.back().sqnr >= *options_->sqnr; };
+    if (is_enough()) return {};
+    ARMQ_LET(widening, Widening::make(draft, bench_, judge));
+    ARMQ_LET(refusals, refusals_of(draft, best));
+    constexpr std::size_t most_steps = 100;
+    const std::size_t all = widening.left(), at_once = (all + most_steps - 1) / most_steps;
+    std::vector<char> widths = best;
+    std::size_t best_step = 0;
+    while (widening.left() != 0 && !is_enough()) {
+      std::vector<char> wider = widths;
+      std::vector<std::string> names;
+      for (std::size_t i = 0; i < at_once && widening.left() != 0; ++i)
+        for (const std::size_t site : widening.take(wider, products))
+          names.push_back(draft.surveyed->sites.tensors[site].name);
+      bench_.report("tensors tried", all - widening.left(), all);
+      ARMQ_LET(step, step_of(draft, wider, products));
+      ARMQ_LET(refused, refusals_of(draft, wider));
+      if (!fits(step) || refused > refusals) continue;
+      ARMQ_LET(noise, noise_of(draft, judge, wider));
+      step.widened = std::move(names);
+      step.sqnr = noise.sqnr();
+      steps.push_back(std::move(step));
+      widths = std::move(wider);
+      constexpr double worth_a_step = 0.05;
+      if (is_enough() || steps.back().sqnr > steps[best_step].sqnr + worth_a_step) {
+        best_step = steps.size() - 1;
+        best = widths;
+      }
+    }
+    bench_.report("tensors tried", all, all);
+    steps.resize(best_step + 1);
+    return {};
+  }
+
+  Status add_warnings(Quantized& made) const {
+    ARMQ_LET(ready, lowered(made.model.graph));
+    for (const Text& warning : ready.warnings()) made.warnings.emplace_back(warning.view());
+    if (options_->target == nullptr) return {};
+    ARMQ_LET(verdict, tools_.check({model_->format, made.model.graph}));
+    for (const Finding& finding : verdict.findings) made.warnings.push_back(finding.line());
+    return {};
+  }
+
+  const Model* model_;
+  const QuantizeOptions* options_;
+  Toolchain tools_;
+  Bench bench_;
+};
+
+}  // namespace armq::detail::quantizer

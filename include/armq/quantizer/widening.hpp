@@ -1,0 +1,154 @@
+#pragma once
+
+// Which tensors are worth 16 bits: the noise that each sends to the outputs, against its cost.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <vector>
+
+#include "armq/quantizer/draft.hpp"
+#include "armq/quantizer/judge.hpp"
+#include "armq/targets/work.hpp"
+
+namespace armq::detail::quantizer {
+
+/// The layers that multiply and add, and the sites that each reads or makes.
+class Products {
+ public:
+  Products(const Graph& graph, const Sites& sites) {
+    const MacCounts counts(graph);
+    for (const NodeId node : graph.nodes()) {
+      const auto macs = static_cast<double>(counts.of({node}));
+      if (macs == 0 || graph.has_blocks(node)) continue;
+      Product& product = products_.emplace_back(Product{macs, {}});
+      for (const ValueId input : graph.inputs(node))
+        product.sites.push_back(sites.behind(graph, input));
+      NodeId last = node;
+      while (last != NodeId::none && graph.op(last) != Op::quantize)
+        last = graph.only_user(graph.output(last));
+      if (last != NodeId::none) product.sites.push_back(sites.of_mark(graph, last));
+      std::erase(product.sites, nowhere);
+      total_ += macs;
+    }
+  }
+
+  double total() const { return total_; }
+
+  double wide(const std::vector<char>& is_wide) const {
+    double sum = 0;
+    for (const auto& [macs, sites] : products_)
+      if (holds_for_any(sites, [&](std::size_t site) { return is_wide[site] != 0; })) sum += macs;
+    return sum;
+  }
+
+ private:
+  struct Product {
+    double macs;
+    std::vector<std::size_t> sites;
+  };
+
+  std::vector<Product> products_;
+  double total_ = 0;
+};
+
+/// Sites that share their codes, and so are widened together.
+struct Candidate {
+  std::vector<std::size_t> sites;
+  double elements = 0;
+  double benefit = 0;  ///< Its share of the noise that rounding all candidates gives the outputs.
+};
+
+inline std::vector<Candidate> candidates_of(const Draft& draft) {
+  const auto& [graph, sites, spreads, gains] = *draft.surveyed;
+  std::vector<Candidate> found(sites.tensors.size());
+  for (std::size_t site = 0; site < found.size(); ++site) {
+    const auto& [name, marks, given] = sites.tensors[site];
+    if (given.quantization || given.dtype != DType::int8) continue;
+    Candidate& candidate = found[draft.scales->leader(site)];
+    candidate.sites.push_back(site);
+    candidate.elements += static_cast<double>(element_count(graph.shape(graph.output(marks[0]))));
+  }
+  std::erase_if(found, [](const Candidate& candidate) { return candidate.sites.empty(); });
+  return found;
+}
+
+/// The noise of the float graph with only each candidate rounded.
+inline Result<std::vector<Noise>> noises_of(const std::vector<Candidate>& candidates,
+                                            const Draft& draft, const Bench& bench,
+                                            const Judge& judge) {
+  constexpr std::size_t most_runs = 16;
+  const auto& [graph, sites, spreads, gains] = *draft.surveyed;
+  const std::vector<Scheme::Codes> codes = draft.codes();
+  const Runs runs = thinned(judge.runs(), most_runs, !graph.variables().empty());
+  ARMQ_LET(plan, ProbedPlan::make(graph, sites, probes_of_sites(graph, sites), bench));
+  std::vector<Noise> noises;
+  for (const Candidate& candidate : candidates) {
+    const auto round = [&](std::size_t site, std::span<float> values) {
+      if (contains(candidate.sites, site))
+        std::ranges::transform(values, values.begin(), Rounder(codes[site].quantization()));
+    };
+    Noise& noise = noises.emplace_back();
+    ARMQ_TRY(plan.run(bench, runs, round, [&](std::size_t at, std::span<std::byte> arena) {
+      judge.add(noise, plan.plan(), position_of(judge.runs(), runs[at]), arena);
+      return Status();
+    }));
+    bench.report("tensors weighed", noises.size(), candidates.size());
+  }
+  return noises;
+}
+
+/// As in `Noise::merit`, all samples together count for half, and each on its own for the rest.
+inline void share_out_noise(std::vector<Candidate>& candidates, const std::vector<Noise>& noises) {
+  for (std::size_t output = 0; !noises.empty() && output < noises[0].shares.size(); ++output) {
+    const std::size_t samples = noises[0].shares[output].size();
+    std::vector<double> totals(samples, Noise::inaudible);
+    for (const Noise& noise : noises)
+      std::ranges::transform(totals, noise.shares[output], totals.begin(), std::plus());
+    const double whole = std::accumulate(totals.begin(), totals.end(), 0.0);
+    for (std::size_t i = 0; i < candidates.size(); ++i)
+      for (std::size_t sample = 0; sample < samples; ++sample)
+        candidates[i].benefit += noises[i].shares[output][sample] *
+                                 (1 / whole + 1 / (totals[sample] * static_cast<double>(samples))) /
+                                 static_cast<double>(2 * noises[0].shares.size());
+  }
+}
+
+/// Hands out the candidates, the best buy first.
+class Widening {
+ public:
+  static Result<Widening> make(const Draft& draft, const Bench& bench, const Judge& judge) {
+    std::vector<Candidate> candidates = candidates_of(draft);
+    ARMQ_LET(noises, noises_of(candidates, draft, bench, judge));
+    share_out_noise(candidates, noises);
+    return Widening(std::move(candidates));
+  }
+
+  std::size_t left() const { return candidates_.size(); }
+
+  /// Sets the sites of the best one in `is_wide`, and gives them.
+  std::vector<std::size_t> take(std::vector<char>& is_wide, const Products& products) {
+    const double before = products.wide(is_wide);
+    const auto worth = [&](const Candidate& candidate) {
+      // Storing and rescaling an element is like a few multiply-adds.
+      constexpr double per_element = 4;
+      std::vector<char> with = is_wide;
+      for (const std::size_t site : candidate.sites) with[site] = 1;
+      return candidate.benefit / (products.wide(with) - before + per_element * candidate.elements);
+    };
+    std::vector<double> worths;
+    for (const Candidate& candidate : candidates_) worths.push_back(worth(candidate));
+    const auto best = candidates_.begin() + (std::ranges::max_element(worths) - worths.begin());
+    std::vector<std::size_t> sites = std::move(best->sites);
+    candidates_.erase(best);
+    for (const std::size_t site : sites) is_wide[site] = 1;
+    return sites;
+  }
+
+ private:
+  explicit Widening(std::vector<Candidate> candidates) : candidates_(std::move(candidates)) {}
+
+  std::vector<Candidate> candidates_;
+};
+
+}  // namespace armq::detail::quantizer
