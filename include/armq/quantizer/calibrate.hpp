@@ -30,7 +30,7 @@ struct Toolchain {
   std::function<Status(Model&)> lower;
   std::function<Result<Plan>(Graph lowered)> plan;
   std::function<Result<Footprint>(Graph lowered)> footprint;
-  std::function<Result<Verdict>(Model)> check;  ///< Only with a target.
+  std::function<Result<armq::Verdict>(Model)> check;  ///< Only with a target.
 };
 
 class Calibration {
