@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "armq/firmware/finished_steps.hpp"
 #include "armq/kernels/compact/plan.hpp"
 #include "armq/kernels/compact/sweep.hpp"
 #include "armq/planner/conv_task.hpp"
@@ -39,6 +40,7 @@ constexpr LeanOptional<Index> compact_pool_lead(const PoolJob& job) {
 inline constexpr planner::Family compact_family{.alignment = compact::alignment,
                                                 .add_conv = add_compact_conv,
                                                 .pool_lead = compact_pool_lead,
-                                                .aligns_parts = true};
+                                                .aligns_parts = true,
+ .add_finished = add_finished};
 
 }  // namespace armq::detail::firmware

@@ -247,10 +247,21 @@ struct PackedLinear {
   Word rows, on_integers, columns, blocks, block_size, bits, has_zero_points, zero_point;
 };
 
+/// A `Matmul` whose right operand is `[batches, columns, depth]`, or a bilinear `Resize`. Each sum
+/// goes through a chain of one element, as its only input.
+template <class Job>
+struct Finished {
+  Job job;
+  Chain finish;
+
+  constexpr void walk(auto& words) { words(job)(finish); }
+};
+
 /// A record's tag is its position here.
 using Tagged =
     std::tuple<Summary, Port, Branch, Conv, Pack, Chain, Pool, Matmul, Reduce, Resize, Copy, Fill,
-               Gather, Scatter, Guard, Ring, Routine, Softmax, Call, Norm, PackedLinear>;
+               Gather, Scatter, Guard, Ring, Routine, Softmax, Call, Norm, PackedLinear,
+ Finished<Matmul>, Finished<Resize>>;
 
 }  // namespace record
 

@@ -143,6 +143,10 @@ class RecordWriter {
         add_call(program, buffers, job);
       else if constexpr (std::is_same_v<Job, ChainJob>)
         add_job(buffers, unrolled(job));
+      else if constexpr (std::is_same_v<Job, planner::Product>)
+        add_job(buffers, Product{job.job, unrolled(job.finish)});
+      else if constexpr (std::is_same_v<Job, planner::Blend>)
+        add_job(buffers, Blend{job.job, unrolled(job.finish)});
       else if constexpr (std::is_same_v<Job, compact::ConvJob>)
         add_job(buffers, constants_.moved(job, packing_of(program, step)));
       else if constexpr (boost::mp11::mp_contains<Loaded, Job>::value)

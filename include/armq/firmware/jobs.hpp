@@ -12,7 +12,7 @@
 #include "armq/core/routine.hpp"
 #include "armq/firmware/format.hpp"
 #include "armq/firmware/port.hpp"
-#include "armq/kernels/compact/chain.hpp"
+#include "armq/kernels/compact/chain_job.hpp"
 #include "armq/kernels/compact/jobs.hpp"
 #include "armq/kernels/ops/copy/job.hpp"
 #include "armq/kernels/ops/gather/job.hpp"
@@ -34,11 +34,14 @@ static_assert(int(DType::uint16) == 9 && int(Rounding::twice) == 2 && int(Isa::p
                   int(compact::Algorithm::depthwise) == 2 && int(SoftmaxForm::litert_int16) == 5,
               "stored models hold these numbers, so new enumerators go at the end");
 
+using Product = compact::Finished<MatmulJob, compact::Chain>;
+using Blend = compact::Finished<ResizeJob, compact::Chain>;
+
 /// What the record with each tag becomes.
 using Loaded = std::tuple<record::Summary, StaticPort, record::Branch, compact::ConvJob,
                           compact::PackJob, compact::Chain, PoolJob, MatmulJob, ReduceJob,
                           ResizeJob, CopyJob, FillJob, GatherJob, ScatterJob, GuardJob, RingJob,
-                          RoutineJob, SoftmaxJob, record::Call, NormJob, PackedLinearJob>;
+                          RoutineJob, SoftmaxJob, record::Call, NormJob, PackedLinearJob, Product, Blend>;
 
 enum class Direction : std::uint8_t { load, store };
 
@@ -245,6 +248,12 @@ struct Fields {
     match_first(RoutineArguments::count, r.arguments, j.arguments.at);
   }
   // clang-format on
+
+  template <class Record, class Job>
+  static constexpr void match(record::Finished<Record>& r,
+                              compact::Finished<Job, compact::Chain>& j) {
+    match(r.job, j.job, r.finish, j.finish);
+  }
 
   static constexpr void match(record::Branch& r, record::Branch& j) { match(r.target, j.target); }
 

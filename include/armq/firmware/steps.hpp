@@ -7,19 +7,21 @@
 
 #include "armq/core/fast_math.hpp"
 #include "armq/firmware/jobs.hpp"
+#include "armq/kernels/compact/chain.hpp"
 #include "armq/kernels/compact/conv.hpp"
+#include "armq/kernels/compact/copy.hpp"
 #include "armq/kernels/compact/norm.hpp"
 #include "armq/kernels/compact/pack.hpp"
+#include "armq/kernels/compact/packed_linear.hpp"
 #include "armq/kernels/compact/pool.hpp"
-#include "armq/kernels/ops/copy/reference.hpp"
-#include "armq/kernels/ops/gather/reference.hpp"
+#include "armq/kernels/compact/product.hpp"
+#include "armq/kernels/compact/reduce.hpp"
+#include "armq/kernels/compact/resize.hpp"
+#include "armq/kernels/compact/softmax.hpp"
 #include "armq/kernels/ops/matmul/reference.hpp"
 #include "armq/kernels/ops/norm/reference.hpp"
-#include "armq/kernels/ops/packed_linear/reference.hpp"
 #include "armq/kernels/ops/reduce/reference.hpp"
-#include "armq/kernels/ops/resize/reference.hpp"
 #include "armq/kernels/ops/routines.hpp"
-#include "armq/kernels/ops/softmax/reference.hpp"
 
 namespace armq::detail::firmware {
 
@@ -43,7 +45,7 @@ template <class Hooks, compact::ConvForm Form>
 [[gnu::noinline, gnu::flatten]] void convolve(const compact::ConvJob& job, Inputs inputs,
                                               std::byte* output, std::byte* scratch) {
   ARMQ_REFUSE_FAST_MATH(Form.input == DType::float32, "a float layer of this model");
-  using Chosen = std::conditional_t<Form.reproducible, compact::Plain<Hooks::layout, true>, Hooks>;
+  using Chosen = std::conditional_t<Form.reproducible, typename Hooks::Reproducible, Hooks>;
   compact::Convolution<Chosen, Storage<Form.input>, Storage<Form.output>>(Form, job, inputs, output,
                                                                           scratch)
       .run();
@@ -69,55 +71,53 @@ template <class Hooks, const auto& Job>
     static constexpr compact::Sweep sweep = compact::sweep_of(Job);
     compact::pool<Lanes>(Job, sweep, reinterpret_cast<const T*>(inputs[0]),
                          reinterpret_cast<T*>(output));
+  } else if constexpr (std::is_same_v<Kind, Product>) {
+    compact::ProductKernel<Hooks, Job>::run(inputs, output);
   } else if constexpr (std::is_same_v<Kind, MatmulJob>) {
-    for (Index batch = 0; batch < Job.batches; ++batch)
-      for (Index row = 0; row < Job.rows; ++row)
-        for (Index column = 0; column < Job.columns; ++column)
-          reference::matmul_element<Storage<Job.dtype>>(Job, inputs, output, batch, row, column);
+    if constexpr (Job.dtype == DType::float32)
+      compact::multiply_floats<Lanes, Job>(reinterpret_cast<const float*>(inputs[0]),
+                                           reinterpret_cast<const float*>(inputs[1]),
+                                           reinterpret_cast<float*>(output));
+    else
+      reference::matmul(Job, inputs, output, 0, Job.items());
   } else if constexpr (std::is_same_v<Kind, PackedLinearJob>) {
-    for (Index row = 0; row < Job.rows; ++row)
-      for (Index column = 0; column < Job.weights.columns; ++column)
-        reference::packed_linear_element(Job, inputs, output, row, column);
+    compact::PackedLinearKernel<Lanes, Job>::run(inputs, output);
   } else if constexpr (std::is_same_v<Kind, ReduceJob>) {
-    using T = Storage<Job.dtype>;
-    if constexpr (Job.reduction == Reduction::sum && std::is_integral_v<T>) {
-      compact::sum<Lanes>(Job, reinterpret_cast<const T*>(inputs[0]),
-                          reinterpret_cast<std::int32_t*>(output));
-    } else {
+    if constexpr (Job.dtype == DType::float32)
       for (Index row = 0; row < Job.outer; ++row)
         for (Index column = 0; column < Job.inner; ++column)
-          reference::reduce_element<T>(Job, inputs[0], output, row, column);
-    }
+          reference::reduce_element<float>(Job, inputs[0], output, row, column);
+    else
+      compact::ReduceKernel<Hooks, Job>::run(inputs[0], output);
   } else if constexpr (std::is_same_v<Kind, NormJob>) {
     if constexpr (Job.dtype == DType::float32)
       for (Index set = 0; set < Job.set_count(); ++set)
         reference::norm_reals(Job, inputs, output, set);
     else
       compact::NormKernel<Lanes, Job>::run(inputs, output);
+  } else if constexpr (std::is_same_v<Kind, Blend>) {
+    compact::BlendKernel<Lanes, Job>::run(inputs[0], output);
   } else if constexpr (std::is_same_v<Kind, ResizeJob>) {
-    for (Index row = 0; row < Job.batches * Job.y.outputs; ++row)
-      for (Index column = 0; column < Job.x.outputs; ++column)
-        for (Index channel = 0; channel < Job.channels; ++channel)
-          reference::resize_element<Storage<Job.dtype>>(Job, inputs[0], output, row, column,
-                                                        channel);
+    if constexpr (Job.bilinear)
+      reference::resize(Job, inputs, output, 0, Job.items());
+    else
+      compact::resize_nearest<Hooks, Job>(inputs[0], output);
   } else if constexpr (std::is_same_v<Kind, SoftmaxJob>) {
-    for (Index row = 0; row < Job.rows; ++row) {
-      if constexpr (Job.dtype == DType::float32)
+    if constexpr (Job.dtype == DType::float32)
+      for (Index row = 0; row < Job.rows; ++row)
         reference::softmax_of_floats(Job, inputs[0], output, row);
-      else
-        reference::softmax_of_codes<Storage<Job.dtype>, Storage<Job.recipe.to>>(Job, inputs, output,
-                                                                                row);
-    }
+    else
+      compact::SoftmaxKernel<Hooks, Job>::run(inputs, output);
   } else if constexpr (std::is_same_v<Kind, CopyJob>) {
-    reference::copy(Job, inputs, output, 0, Job.items());
+    compact::CopyKernel<Hooks, Job>::run(inputs[0], output);
   } else if constexpr (std::is_same_v<Kind, FillJob>) {
-    reference::fill(Job, inputs, output, 0, Job.items());
+    compact::FillKernel<Hooks, Job>::run(output);
   } else if constexpr (std::is_same_v<Kind, RingJob>) {
     Job.push(inputs[0], output);
   } else if constexpr (std::is_same_v<Kind, GatherJob>) {
-    reference::gather(Job, inputs, output, 0, Job.items());
+    compact::gather<Hooks, Job>(inputs, output);
   } else {
-    reference::scatter(Job, inputs, output, 0, Job.items());
+    compact::scatter<Hooks, Job>(inputs, output);
   }
 }
 

@@ -8,6 +8,8 @@ namespace armq::detail::planner {
 
 class Schedule;
 struct ConvTask;
+struct Group;
+struct Place;
 
 /// All that differs between the sets of kernels that a program can be for: those of a `Plan`, and
 /// those of firmware.
@@ -21,6 +23,8 @@ struct Family {
   bool tiles_matmul = false;
   /// Parts get a `PartCall`, whose tensors a device's driver takes as they lie.
   bool aligns_parts = false;
+  /// Adds the steps of a `finished` group. A family without `tiles_matmul` has such groups.
+  void (*add_finished)(Schedule& schedule, const Group& group, const Place& output) = nullptr;
 };
 
 }  // namespace armq::detail::planner

@@ -7,6 +7,7 @@
 #include "armq/graph/graph.hpp"
 #include "armq/planner/chain.hpp"
 #include "armq/planner/conv_tail.hpp"
+#include "armq/planner/finish.hpp"
 
 namespace armq::detail::planner {
 
@@ -25,6 +26,7 @@ struct Group {
     conv,       ///< Or a matrix product. `tail` has its nodes.
     chain,      ///< `nodes`, in the shape `shape`.
     sum,        ///< Of integers, whose `shape` is [outer, summed, inner], less `zero_point`.
+    finished,   ///< `nodes` are those of `with_finish`.
     attention,  ///< Several of the others. See attention.hpp.
   };
 
@@ -51,6 +53,10 @@ class Fusion {
     TailFinder<Lazy> finder(graph);
     for (const NodeId node : reversed(nodes)) {
       const Op op = graph.op(node);
+      if (fuse && !fuse_matmuls && makes_wide_sums(graph, node)) {
+        facts_[graph.output(with_finish(graph, node).back())].head = node;
+        continue;
+      }
       if (!is_conv(op) && op != Op::matmul) continue;
       const bool has_tail = fuse && (fuse_matmuls || op != Op::matmul);
       tails_.push_back(has_tail ? finder.find(node, is_conv(op) && !is_transposed(op))
@@ -81,6 +87,7 @@ class Fusion {
     std::size_t tail = 0;   ///< One more than the number of the tail that ends here.
     bool foldable = false;  ///< It is computed from constants alone.
     bool needed = false;    ///< It must be in memory.
+    NodeId head{};          ///< Of the `finished` group that ends here.
   };
 
   static constexpr std::size_t longest_chain = 24;
@@ -101,6 +108,11 @@ class Fusion {
       Values reads = graph_->inputs(found.conv);
       if (found.addend != ValueId::none) reads.push_back(found.addend);
       return {.kind = Group::Kind::conv, .last = node, .reads = reads, .tail = number - 1};
+    }
+    if (const NodeId head = facts_.get(graph_->output(node)).head; head != NodeId::none) {
+      Values reads{graph_->input(head)};
+      if (graph_->op(head) == Op::matmul) reads.push_back(RightColumns::of(*graph_, head).source);
+      return {Group::Kind::finished, node, reads, with_finish(*graph_, head)};
     }
     if (fuse_ && alias_start(*graph_, node))
       return {Group::Kind::alias, node, {graph_->input(node)}};
@@ -123,6 +135,7 @@ class Fusion {
   constexpr bool may_join(ValueId value, Index uses_within, ValueId result) const {
     const NodeId node = graph_->producer(value);
     const Facts facts = facts_.get(value);
+    if (facts.head != NodeId::none) return false;
     if (facts.tail != 0 || facts.foldable != facts_.get(result).foldable) return false;
     if (!is_chainable(*graph_, node) && !keeps_order(*graph_, node)) return false;
     if (element_count(graph_->shape(value)) != element_count(graph_->shape(result))) return false;

@@ -21,6 +21,15 @@ constexpr SoftmaxJob softmax_job(const Graph& graph, NodeId node) {
   return job;
 }
 
+constexpr ResizeJob resize_job(const Graph& graph, NodeId node) {
+  const Shape from = graph.shape(graph.input(node)), to = graph.shape(graph.output(node));
+  const auto [bilinear, y, x] = graph.get<attr::Resize>(node);
+  const auto along = [&](Index axis, const attr::ResizeAxis& with) {
+    return ResizeJob::Axis{from[axis], to[axis], with.numerator, with.denominator, with.offset};
+  };
+  return {graph.dtype(graph.input(node)), bilinear, to[0], to[3], along(1, y), along(2, x)};
+}
+
 /// Schedules the kernels of a group that is no convolution, matrix product or control flow.
 template <class Lazy = void>
 class OpSteps {
@@ -67,7 +76,7 @@ class OpSteps {
       case Op::reduce_product: return reduce(Reduction::product);
       case Op::reduce_sum: return reduce(Reduction::sum);
       case Op::norm: return norm();
-      case Op::resize: return resize();
+      case Op::resize: return run(resize_job(*graph_, node_), element_count(to_));
       case Op::row_softmax: return softmax();
       case Op::gather: return run(GatherJob{indexed_rows()}, copy_work(to_));
       case Op::scatter: return scatter();
@@ -163,14 +172,6 @@ class OpSteps {
     Launch call = launch(job.items(), element_count(to_) / 2 + 16 * job.set_count(), group_->reads);
     call.overwritable = 1;
     schedule_->add(job, call);
-  }
-
-  constexpr void resize() {
-    const auto [bilinear, y, x] = get<attr::Resize>();
-    const auto along = [&](Index axis, const attr::ResizeAxis& with) {
-      return ResizeJob::Axis{from_[axis], to_[axis], with.numerator, with.denominator, with.offset};
-    };
-    run(ResizeJob{dtype_, bilinear, to_[0], to_[3], along(1, y), along(2, x)}, element_count(to_));
   }
 
   constexpr void packed_linear() {

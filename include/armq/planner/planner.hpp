@@ -146,6 +146,8 @@ class Planner {
       schedule_.copy(variable(node), output, bytes);  // A later write must not change the value.
     else if (group.kind == Group::Kind::attention)
       AttentionSteps<Lazy>(schedule_, attentions_[group.tail], output).add();
+    else if (group.kind == Group::Kind::finished)
+      schedule_.family().add_finished(schedule_, group, output);
     else if (group.kind != Group::Kind::conv)
       OpSteps<Lazy>(schedule_, group, output).add();
     else if (graph_->op(fusion_.tail(group).conv) == Op::matmul)

@@ -56,12 +56,15 @@ struct RoutineCall : RoutineJob {
   Routine::Kernel kernel = nullptr;
 };
 
+using Product = compact::Finished<MatmulJob, ChainJob>;
+using Blend = compact::Finished<ResizeJob, ChainJob>;
+
 /// All that a step can do.
 using Jobs =
     boost::mp11::mp_list<Jump, Guard, ConvPlan, Packing, MatmulPlan, ChainJob, PoolJob, MatmulJob,
                          ReduceJob, ResizeJob, CopyJob, FillJob, GatherJob, ScatterJob, SoftmaxJob,
                          NormJob, compact::ConvJob, compact::PackJob, RingJob, PackedLinearJob,
-                         RoutineCall, AttentionPlan, Callout>;
+                         RoutineCall, AttentionPlan, Callout, Product, Blend>;
 
 template <class Job>
 inline constexpr std::uint8_t job_kind = position_in<Jobs, Job>;

@@ -1,159 +1,44 @@
 #pragma once
 
-// A chain whose instructions the compiler knows: one loop, with all that lies between them in
-// registers.
+// A chain as one loop, with all that lies between its links in registers.
 
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <tuple>
 #include <type_traits>
 #include <utility>
 
+#include "armq/kernels/compact/chain_forms.hpp"
+#include "armq/kernels/compact/chain_job.hpp"
 #include "armq/kernels/compact/native.hpp"
-#include "armq/kernels/ops/chain/operations.hpp"
 
 namespace armq::detail::compact {
 
-/// Emitted headers name an operation by its position here, so new ones go at the end.
-using Operations =
-    std::tuple<chain::Constant, chain::Move, chain::Select, chain::Wrap, chain::Add,
-               chain::Subtract, chain::Multiply, chain::MultiplyShift, chain::Divide, chain::Abs,
-               chain::LeadingZeros, chain::And, chain::Or, chain::Xor, chain::ShiftLeft,
-               chain::ShiftRight, chain::ShiftRightRounding, chain::ShiftRightLogical,
-               chain::AddReal, chain::SubtractReal, chain::MultiplyReal, chain::Power, chain::Apply,
-               chain::ClampReal, chain::Equal<chain::Int>, chain::Equal<float>,
-               chain::Greater<chain::Int>, chain::Greater<float>, chain::GreaterEqual<chain::Int>,
-               chain::GreaterEqual<float>, chain::NotZero<chain::Int>, chain::NotZero<chain::Long>,
-               chain::NotZero<float>, chain::Maximum<chain::Int>, chain::Maximum<float>,
-               chain::Minimum<chain::Int>, chain::Minimum<float>, chain::Clamp<std::int8_t>,
-               chain::Clamp<std::int16_t>, chain::Clamp<chain::Int>, chain::Clamp<chain::Long>,
-               chain::Extend, chain::Truncate, chain::RoundToInt, chain::Quantize<chain::Int>,
-               chain::Quantize<chain::Long>, chain::Dequantize<chain::Int>,
-               chain::Dequantize<chain::Long>, chain::Affine, chain::ScaleOnly,
-               chain::Rescale<ScaleForm::high_word>, chain::Rescale<ScaleForm::raised>,
-               chain::Rescale<ScaleForm::full>, chain::RescaleLong, chain::RescaleBy<chain::Int>,
-               chain::RescaleBy<chain::Long>, chain::Look, chain::Interpolate, chain::DivideReal,
-               chain::Fmod, chain::InterpolateShort>;
+/// Computes one element of any chain. A value is kept as bits, since some links move floats as
+/// integers.
+template <const Chain& Job>
+class PlainChain {
+  static constexpr auto links = static_cast<std::size_t>(Job.link_count);
 
-/// Its values are its inputs, and then the result of each link. The last is the dense output.
-struct Chain {
-  struct Link {
-    std::uint8_t operation = 0;
-    DType in = DType::int32, out = DType::int32;  ///< Of the first operand, and of the result.
-    std::uint8_t operands[3] = {};
-    Immediates arguments = {};
-  };
-
-  Index rank = 0, input_count = 0, link_count = 0;
-  Index extents[max_rank] = {};
-  Index strides[ChainJob::max_inputs][max_rank] = {};  ///< In bytes.
-  Link links[ChainJob::max_instructions] = {};
-};
-
-constexpr void make_reproducible(Chain& chain) {
-  for (Chain::Link& link : chain.links) link.arguments.reproducible = true;
-}
-
-/// The C++ type that holds an element in memory.
-template <DType Type>
-using Storage = std::tuple_element_t<
-    static_cast<std::size_t>(Type),
-    std::tuple<float, std::int8_t, std::int8_t, std::int8_t, std::int16_t, std::int32_t,
-               std::int64_t, std::int64_t, std::uint8_t, std::uint16_t>>;
-
-/// The operations that have a form in lanes, for the operands `a` and `b`.
-template <class L, class Ints = typename L::Ints>
-struct LaneForms {
-  const Immediates& with;
-  Ints a, b;
-
-  ARMQ_FOLDED Ints operator()(chain::Constant) const { return L::all(chain::wrap(with.min)); }
-  ARMQ_FOLDED Ints operator()(chain::Move) const { return a; }
-  ARMQ_FOLDED Ints operator()(chain::Add) const { return L::add(a, b); }
-  ARMQ_FOLDED Ints operator()(chain::Subtract) const { return L::subtract(a, b); }
-  ARMQ_FOLDED Ints operator()(chain::Multiply) const { return L::multiply(a, b); }
-  ARMQ_FOLDED Ints operator()(chain::Maximum<chain::Int>) const { return L::max(a, b); }
-  ARMQ_FOLDED Ints operator()(chain::Minimum<chain::Int>) const { return L::min(a, b); }
-
-  ARMQ_FOLDED Ints operator()(chain::ShiftLeft) const {
-    return L::shift_left(a, b & L::all(chain::wrap(with.max)));
-  }
-
-  template <class T>
-    requires(sizeof(T) <= 4)
-  ARMQ_FOLDED Ints operator()(chain::Clamp<T>) const {
-    return code_in(L{}, {0, chain::wrap(with.min), chain::wrap(with.max)}, a);
-  }
-
-  ARMQ_FOLDED Ints operator()(chain::Affine) const {
-    return L::multiply(centred(), L::all(with.factor.multiplier));
-  }
-
-  ARMQ_FOLDED Ints operator()(chain::ScaleOnly) const {
-    const FactorTraits how{with.rounding == Rounding::twice, with.factor.shift < 32};
-    return scale_all(L{}, centred(), with.factor, how);
-  }
-
-  template <ScaleForm Form>
-  ARMQ_FOLDED Ints operator()(chain::Rescale<Form>) const {
-    const OutputRange range{with.output_zero_point, chain::wrap(with.min), chain::wrap(with.max)};
-    return code_in(L{}, range, (*this)(chain::ScaleOnly{}));
-  }
-
-  ARMQ_FOLDED Ints centred() const { return L::subtract(a, L::all(with.input_zero_point)); }
-};
-
-template <class Lanes, const Chain& Job>
-class ChainKernel {
  public:
-  ARMQ_FOLDED static void run(const std::byte* const* inputs, std::byte* output) {
-    Inputs at{};
-    for (Index i = 0; i < Job.input_count; ++i) at.first[i] = inputs[i];
-    walk<0>(at, output);
+  using Output = typename LinkOf<Job, links - 1>::Result;
+
+  ARMQ_FOLDED static Output compute(const std::byte* const* inputs) {
+    chain::Long values[links]{};
+    [&]<std::size_t... I>(std::index_sequence<I...>) ARMQ_FOLDED {
+      ((values[I] = apply<I>(inputs, values, typename LinkOf<Job, I>::Positions{})), ...);
+    }(std::make_index_sequence<links>{});
+    return value<Output, Job.input_count + Job.link_count - 1>(inputs, values);
   }
 
  private:
-  static constexpr auto links = static_cast<std::size_t>(Job.link_count);
-  static constexpr Index columns = Job.extents[Job.rank - 1];
-  using Links = std::make_index_sequence<links>;
-  using Output = Storage<Job.links[links - 1].out>;
-
-  struct Inputs {
-    const std::byte* first[static_cast<std::size_t>(Job.input_count) + 1];
-  };
-
-  template <std::size_t I>
-  using Operation = std::tuple_element_t<Job.links[I].operation, Operations>;
-
-  template <class Result, class... Operands>
-  static std::tuple<Operands...> operands_of(Result (*)(chain::Arguments, Operands...));
-
-  template <std::size_t I>
-  using Operands = decltype(operands_of(&Operation<I>::apply));
-
-  template <std::size_t I, std::size_t Position>
-  using Operand = std::conditional_t<Position == 0, Storage<Job.links[I].in>,
-                                     std::tuple_element_t<Position, Operands<I>>>;
-
-  template <std::size_t I>
-  static constexpr Immediates arguments = Job.links[I].arguments;
-
-  template <Index Input>
-  ARMQ_FOLDED static const std::byte* element(const Inputs& inputs, Index column) {
-    constexpr Index stride = Job.strides[Input][Job.rank - 1];
-    return inputs.first[Input] + column * stride;
-  }
-
-  // One element at a time. A value is kept as bits, since some links move floats as integers.
-
-  template <class T, Index Value>
-  ARMQ_FOLDED static T scalar(const Inputs& inputs, Index column, const chain::Long* values) {
-    constexpr Index link = Value - Job.input_count;
+  template <class T, Index Number>
+  ARMQ_FOLDED static T value(const std::byte* const* inputs, const chain::Long* values) {
+    constexpr Index link = Number - Job.input_count;
     if constexpr (std::is_class_v<T>)
-      return {inputs.first[Value]};
+      return {inputs[Number]};
     else if constexpr (link < 0)
-      return reference::read<T>(element<Value>(inputs, column), 0);
+      return reference::read<T>(inputs[Number], 0);
     else if constexpr (std::is_floating_point_v<T>)
       return std::bit_cast<T>(chain::wrap(values[link]));
     else
@@ -161,105 +46,167 @@ class ChainKernel {
   }
 
   template <std::size_t I, std::size_t... Position>
-  ARMQ_FOLDED static chain::Long apply([[maybe_unused]] const Inputs& inputs,
-                                       [[maybe_unused]] Index column,
+  ARMQ_FOLDED static chain::Long apply([[maybe_unused]] const std::byte* const* inputs,
                                        [[maybe_unused]] const chain::Long* values,
                                        std::index_sequence<Position...>) {
-    const auto result = static_cast<Storage<Job.links[I].out>>(Operation<I>::apply(
-        arguments<I>,
-        scalar<Operand<I, Position>, Job.links[I].operands[Position]>(inputs, column, values)...));
+    using Link = LinkOf<Job, I>;
+    const auto result = static_cast<typename Link::Result>(Link::Operation::apply(
+        Link::with,
+        value<typename Link::template Operand<Position>, Job.links[I].operands[Position]>(
+            inputs, values)...));
     // In a register, the compiler could fuse a product with the sum that follows.
-    if constexpr (Job.links[I].out == DType::float32 && Job.links[I].arguments.reproducible)
+    if constexpr (Job.links[I].out == DType::float32 && Link::with.reproducible)
       return std::bit_cast<chain::Int>(math::through_memory(result));
     else if constexpr (Job.links[I].out == DType::float32)
       return std::bit_cast<chain::Int>(result);
     else
       return result;
   }
+};
 
-  template <std::size_t... I>
-  ARMQ_FOLDED static void compute(Scalar, const Inputs& inputs, Index column, std::byte* output,
-                                  std::index_sequence<I...>) {
-    chain::Long values[links]{};
-    ((values[I] = apply<I>(inputs, column, values,
-                           std::make_index_sequence<std::tuple_size_v<Operands<I>>>{})),
-     ...);
-    reference::write(output, column,
-                     scalar<Output, Job.input_count + Job.link_count - 1>(inputs, column, values));
-  }
-
-  // A vector at a time.
+/// Computes a vector of a chain, if it `exists`. `source.get<Input, T>()` gives an input.
+template <class Lanes, const Chain& Job, class Source>
+class LaneChain {
+  static constexpr auto links = static_cast<std::size_t>(Job.link_count);
+  using Ints = typename Lanes::Ints;
 
   template <std::size_t I>
-  static constexpr bool has_lane_form() {
-    if constexpr (Lanes::count == 1) {
-      return false;
-    } else if constexpr (std::is_same_v<Operation<I>, chain::Rescale<ScaleForm::full>>) {
-      // Lanes saturate early, which only a narrow range hides.
-      return arguments<I>.factor.shift > 31 ||
-             (arguments<I>.min > -(1 << 27) && arguments<I>.max < 1 << 27);
-    } else {
-      return std::is_same_v<Operation<I>, chain::Look> ||
-             std::is_invocable_v<LaneForms<Lanes>, Operation<I>>;
+  ARMQ_FOLDED static auto apply(const Source& source, const Ints* held) {
+    return apply_to<I>(source, held, typename LinkOf<Job, I>::Positions{});
+  }
+
+  template <std::size_t I>
+  using Result = decltype(apply<I>(std::declval<Source>(), nullptr));
+
+  template <class T, Index Number>
+  ARMQ_FOLDED static auto value([[maybe_unused]] const Source& source,
+                                [[maybe_unused]] const Ints* held) {
+    constexpr Index link = Number - Job.input_count;
+    if constexpr (link < 0)
+      return source.template get<Number, T>();
+    else if constexpr (bounded::Bounded<Result<link>>)
+      return Result<link>{held[link]};
+    else
+      return bounded::Opaque{};
+  }
+
+  template <std::size_t I, std::size_t... Position>
+  ARMQ_FOLDED static auto apply_to([[maybe_unused]] const Source& source,
+                                   [[maybe_unused]] const Ints* held,
+                                   std::index_sequence<Position...>) {
+    using Link = LinkOf<Job, I>;
+    return bounded::Forms<Lanes, Link::with>::of(
+        typename Link::Operation{},
+        value<typename Link::template Operand<Position>, Job.links[I].operands[Position]>(source,
+                                                                                          held)...);
+  }
+
+ public:
+  static constexpr bool exists() { return bounded::Bounded<Result<links - 1>>; }
+
+  ARMQ_FOLDED static Ints compute(const Source& source) {
+    Ints held[links] = {};
+    [&]<std::size_t... I>(std::index_sequence<I...>) ARMQ_FOLDED {
+      ((held[I] = apply<I>(source, held).held), ...);
+    }(std::make_index_sequence<links>{});
+    return Result<links - 1>{held[links - 1]}.ints();
+  }
+};
+
+template <class Lanes, const Chain& Job>
+class ChainKernel {
+ public:
+  ARMQ_FOLDED static void run(const std::byte* const* inputs, std::byte* output) {
+    Inputs at{};
+    for (Index i = 0; i < Job.input_count; ++i) at.next[i] = inputs[i];
+    auto* to = reinterpret_cast<Output*>(output);
+    walk<0>(at, to);
+  }
+
+ private:
+  using Output = typename PlainChain<Job>::Output;
+  static constexpr Index last_axis = Job.rank - 1;
+
+  struct Inputs {
+    const std::byte* next[static_cast<std::size_t>(Job.input_count) + 1];
+
+    template <Index Axis, Index Steps>
+    ARMQ_FOLDED void move() {
+      [&]<std::size_t... I>(std::index_sequence<I...>) ARMQ_FOLDED {
+        ((Job.strides[I][Axis] == 0 ? void() : advance(next[I], Steps * Job.strides[I][Axis])), ...);
+      }(std::make_index_sequence<static_cast<std::size_t>(Job.input_count)>{});
     }
-  }
+  };
 
-  template <std::size_t... I>
-  static constexpr bool runs_in_lanes(std::index_sequence<I...>) {
-    return columns >= Lanes::count && (has_lane_form<I>() && ...);
-  }
+  template <class L>
+  struct Loader {
+    const Inputs& inputs;
 
-  template <std::size_t I, std::size_t Position, class Ints>
-  ARMQ_FOLDED static Ints vector(const Inputs& inputs, Index column, const Ints* values) {
-    constexpr Index value = Job.links[I].operands[Position];
-    if constexpr (Position >= std::tuple_size_v<Operands<I>>) {
-      return Lanes::all(0);
-    } else if constexpr (value >= Job.input_count) {
-      return values[value - Job.input_count];
-    } else {
-      const auto* at =
-          reinterpret_cast<const Operand<I, Position>*>(element<value>(inputs, column));
-      if constexpr (Job.strides[value][Job.rank - 1] == 0)
-        return Lanes::all(*at);
+    template <Index Input, class T>
+    ARMQ_FOLDED auto get() const {
+      [[maybe_unused]] const auto* const at = reinterpret_cast<const T*>(inputs.next[Input]);
+      if constexpr (std::is_class_v<T>)
+        return T{inputs.next[Input]};
+      else if constexpr (!std::is_integral_v<T> || sizeof(T) > 4)
+        return bounded::Opaque{};
+      else if constexpr (Job.strides[Input][last_axis] == 0)
+        return bounded::Any<Lanes, T>{Lanes::all(*at)};
       else
-        return Lanes::load(at);
+        return bounded::Any<Lanes, T>{L::load(at)};
     }
-  }
-
-  template <std::size_t I, class Ints>
-  ARMQ_FOLDED static Ints apply(const Inputs& inputs, Index column, const Ints* values) {
-    const Ints first = vector<I, 0>(inputs, column, values);
-    if constexpr (std::is_same_v<Operation<I>, chain::Look>) {
-      constexpr Index table = Job.links[I].operands[1];
-      return Lanes::look_up(reinterpret_cast<const std::int8_t*>(inputs.first[table]), first);
-    } else {
-      return LaneForms<Lanes>{arguments<I>, first,
-                              vector<I, 1>(inputs, column, values)}(Operation<I>{});
-    }
-  }
-
-  template <class L, std::size_t... I>
-  ARMQ_FOLDED static void compute(L, const Inputs& inputs, Index column, std::byte* output,
-                                  std::index_sequence<I...>) {
-    typename L::Ints values[links];
-    ((values[I] = apply<I>(inputs, column, values)), ...);
-    L::store(reinterpret_cast<Output*>(output) + column, values[links - 1]);
-  }
+  };
 
   template <Index Axis>
-  ARMQ_FOLDED static void walk(const Inputs& inputs, std::byte*& output) {
-    if constexpr (Axis == Job.rank - 1) {
-      using Widest = std::conditional_t<runs_in_lanes(Links{}), Lanes, Scalar>;
-      for_each_vector<Widest>(columns, columns % Widest::count != 0,
-                              [&](auto lanes, Index column)
-                                  ARMQ_FOLDED { compute(lanes, inputs, column, output, Links{}); });
-      output += columns * Index{sizeof(Output)};
+  ARMQ_FOLDED static void walk(Inputs inputs, Output*& to) {
+    if constexpr (Axis != last_axis) {
+      for_count(Job.extents[Axis], [&]() ARMQ_FOLDED {
+        walk<Axis + 1>(inputs, to);
+        inputs.template move<Axis, 1>();
+      });
+    } else if constexpr (LaneChain<Lanes, Job, Loader<Lanes>>::exists()) {
+      for_each_vector<Lanes, Job.extents[Axis]>([&]<class L>(L lanes) ARMQ_FOLDED {
+        const auto results = LaneChain<Lanes, Job, Loader<L>>::compute({inputs});
+        inputs.template move<Axis, L::count>();
+        put(lanes, to, results);
+      });
     } else {
-      for (Index position = 0; position < Job.extents[Axis]; ++position)
-        [&]<std::size_t... I>(std::index_sequence<I...>) ARMQ_FOLDED {
-          walk<Axis + 1>({{inputs.first[I] + position * Job.strides[I][Axis]...}}, output);
-        }(std::make_index_sequence<static_cast<std::size_t>(Job.input_count)>{});
+      for_count(Job.extents[Axis], [&]() ARMQ_FOLDED {
+        reference::write(reinterpret_cast<std::byte*>(to++), 0,
+                         PlainChain<Job>::compute(inputs.next));
+        inputs.template move<Axis, 1>();
+      });
     }
+  }
+};
+
+/// The chain of a `Finished` job, for sums of the type `Sum` that lie from `Min` to `Max`.
+template <class Lanes, const auto& Job, class Sum, std::int64_t Min, std::int64_t Max>
+class Finish {
+  static constexpr Chain links = Job.finish;
+
+  struct Source {
+    typename Lanes::Ints sums;
+
+    template <Index, class>
+    ARMQ_FOLDED auto get() const {
+      if constexpr (bounded::fits(Min, Max))
+        return bounded::Value<Lanes, Min, Max>{sums};
+      else
+        return bounded::Opaque{};
+    }
+  };
+
+ public:
+  using Output = typename PlainChain<links>::Output;
+  static constexpr bool in_lanes = LaneChain<Lanes, links, Source>::exists();
+
+  ARMQ_FOLDED static auto of_lanes(typename Lanes::Ints sums) {
+    return LaneChain<Lanes, links, Source>::compute({sums});
+  }
+
+  ARMQ_FOLDED static Output of(Sum sum) {
+    const std::byte* const inputs[] = {reinterpret_cast<const std::byte*>(&sum)};
+    return PlainChain<links>::compute(inputs);
   }
 };
 

@@ -3,6 +3,7 @@
 // The hooks with the paired multiply-adds of Cortex-M4, M7 and M33. See plain.hpp.
 
 #include <cstdint>
+#include <cstring>
 
 #include "armq/kernels/compact/plain.hpp"
 
@@ -135,7 +136,81 @@ struct Dsp : Plain<Layout> {
       multiply_four_taps(sums + 4, start + 4, inputs + 4, offsets, other_half, taps);
   }
 
+#if defined(__ARM_FEATURE_UNALIGNED)
+  template <Reduction How, Index Count, class T>
+  ARMQ_FOLDED static std::int32_t fold_row(const T* row) {
+    constexpr Index width = 4 / sizeof(T), whole = Count - Count % width;
+    if constexpr (How != Reduction::sum || width == 1) {
+      return Plain<Layout>::template fold_row<How, Count>(row);
+    } else {
+      // Bytes are summed as unsigned.
+      auto sum = static_cast<std::int32_t>(width == 4 ? std::int64_t{-128} * whole : 0);
+#pragma GCC unroll 4
+      for (Index at = 0; at < whole; at += width) {
+        if constexpr (width == 4)
+          asm("usada8 %0, %1, %2, %0" : "+r"(sum) : "r"(word_at(row + at) ^ 0x80808080), "r"(0));
+        else
+          add_pairs(sum, word_at(row + at), ones);
+      }
+      for (Index at = whole; at < Count; ++at) sum = Scalar::add(sum, row[at]);
+      return sum;
+    }
+  }
+
+  template <Index Depth, Index Width, class T>
+  ARMQ_FOLDED static RowProducts<T> multiply_rows(const T* row, const T* others) {
+    constexpr Index width = 4 / sizeof(T);
+    RowProducts<T> made{};
+    for (Index left = Depth / width; left > 0; --left, row += width, others += width) {
+      const Pairs ours = pairs_at(row);
+      if constexpr (width == 4) add_pairs(made.sum, ours, {ones, ones});
+#pragma GCC unroll 4
+      for (Index i = 0; i < Width; ++i) add_pairs(made.with[i], ours, pairs_at(others + i * Depth));
+    }
+    for (Index at = 0; at < Depth % width; ++at) {
+      const auto rest = [&](Index i) { return static_cast<std::uint16_t>(others[i * Depth + at]); };
+      const auto ours = static_cast<std::uint16_t>(row[at]);
+      if constexpr (width == 4) add_pairs(made.sum, ours, ones);
+#pragma GCC unroll 4
+      for (Index i = 0; i < Width; ++i) add_pairs(made.with[i], ours, rest(i));
+    }
+    return made;
+  }
+#endif
+
  private:
+  static constexpr std::uint32_t ones = 0x00010001;
+
+  /// The halfwords of a word of int8, or in `even` alone, of int16.
+  struct Pairs {
+    std::uint32_t even, odd;
+  };
+
+  ARMQ_FOLDED static std::uint32_t word_at(const void* from) {
+    std::uint32_t word;
+    std::memcpy(&word, from, sizeof word);
+    return word;
+  }
+
+  ARMQ_FOLDED static Pairs pairs_at(const std::int16_t* from) { return {word_at(from), 0}; }
+  ARMQ_FOLDED static Pairs pairs_at(const std::int8_t* from) {
+    Pairs made{0, word_at(from)};
+    asm("sxtb16 %0, %1\n sxtb16 %1, %1, ror #8" : "=&r"(made.even), "+r"(made.odd));
+    return made;
+  }
+
+  ARMQ_FOLDED static void add_pairs(std::int32_t& sum, std::uint32_t a, std::uint32_t b) {
+    asm("smlad %0, %1, %2, %0" : "+r"(sum) : "r"(a), "r"(b));
+  }
+  ARMQ_FOLDED static void add_pairs(std::int64_t& sum, std::uint32_t a, std::uint32_t b) {
+    asm("smlald %Q0, %R0, %1, %2" : "+r"(sum) : "r"(a), "r"(b));
+  }
+  template <class Sum>
+  ARMQ_FOLDED static void add_pairs(Sum& sum, Pairs a, Pairs b) {
+    add_pairs(sum, a.even, b.even);
+    if constexpr (sizeof(Sum) == 4) add_pairs(sum, a.odd, b.odd);
+  }
+
   static constexpr Index tap_channels = blocking(Layout, DType::int8, true).channels;
 
   template <class Input>

@@ -42,7 +42,22 @@ class Finisher {
 
  private:
   ARMQ_FOLDED void rescale(const float* sums, Index, float* to, Index count) const {
-    for (Index at = 0; at < count; ++at) to[at] = std::clamp(sums[at], range_.low, range_.high);
+    clamp(sums, range_, to, count);
+  }
+
+  ARMQ_FOLDED void clamp(const float* from, const OutputRange& range, float* to,
+                         Index count) const {
+    const float low = range.low, high = range.high;
+    for_each_real(to, count, [&]<class L>(L, Index at) ARMQ_FOLDED {
+      L::store(to + at, L::clamp(L::load(from + at), low, high));
+    });
+  }
+
+  template <class Visitor>
+  ARMQ_FOLDED void for_each_real(float* results, Index count, Visitor visit) const {
+    Lanes::exactly(results, [&]<class L>(L) ARMQ_FOLDED {
+      for_each_vector<L>(count, form_.ragged, visit);
+    });
   }
 
   template <std::integral Sum>
@@ -87,8 +102,11 @@ class Finisher {
                        Index count) const {
     const ResidualAdd& how = job_.residual;
     if constexpr (std::is_floating_point_v<Output>) {
-      for (Index at = 0; at < count; ++at)
-        to[at] = std::clamp(results[at] + residuals[at], how.range.low, how.range.high);
+      float sums[chunk];  // The output may be the residual, which a second try needs.
+      for_each_real(sums, count, [&]<class L>(L, Index at) ARMQ_FOLDED {
+        L::store(sums + at, L::plus(L::load(results + at), L::load(residuals + at)));
+      });
+      clamp(sums, how.range, to, count);
     } else if constexpr (sizeof(Output) < 4) {
       if (form_.adds_in_lanes) return add_in_lanes(results, residuals, to, count);
       for (Index at = 0; at < count; ++at)

@@ -1,126 +1,24 @@
 #pragma once
 
-// The hooks of Helium, the vector extension of Cortex-M55 and M85. See plain.hpp.
+// Helium's hooks for convolutions. See plain.hpp.
 
-#include <bit>
+#include <concepts>
 #include <cstdint>
-#include <limits>
-#include <type_traits>
 
-#include "armq/kernels/compact/plain.hpp"
+#include "armq/kernels/compact/helium_rows.hpp"
+#include "armq/kernels/compact/reals.hpp"
 
-// Without optimization, GCC cannot spare the registers.
-#if defined(__OPTIMIZE__) && defined(__ARM_FEATURE_MVE) && !defined(__ARM_BIG_ENDIAN)
-#define ARMQ_HAS_HELIUM
-
-#include <arm_mve.h>
+#if defined(ARMQ_HAS_HELIUM)
 
 namespace armq::detail::compact {
 
-struct HeliumLanes {
-  using Ints = int32x4_t;
-  static constexpr Index count = 4;
-
-  static Ints all(std::int32_t value) { return vdupq_n_s32(value); }
-  static Ints load(const std::int8_t* from) { return vldrbq_s32(from); }
-  static Ints load(const std::int16_t* from) { return vldrhq_s32(from); }
-  static Ints load(const std::int32_t* from) { return vldrwq_s32(from); }
-  static Ints load(const std::uint8_t* from) { return vreinterpretq_s32_u32(vldrbq_u32(from)); }
-  static Ints load(const std::uint16_t* from) { return vreinterpretq_s32_u32(vldrhq_u32(from)); }
-
-  template <class T>
-  static void store(T* to, Ints values) {
-    if constexpr (sizeof(T) == 1) vstrbq_s32(reinterpret_cast<std::int8_t*>(to), values);
-    if constexpr (sizeof(T) == 2) vstrhq_s32(reinterpret_cast<std::int16_t*>(to), values);
-    if constexpr (sizeof(T) == 4) vstrwq_s32(to, values);
-  }
-
-  static Ints add(Ints a, Ints b) { return signed_of(unsigned_of(a) + unsigned_of(b)); }
-  static Ints subtract(Ints a, Ints b) { return signed_of(unsigned_of(a) - unsigned_of(b)); }
-  static Ints multiply(Ints a, Ints b) { return signed_of(unsigned_of(a) * unsigned_of(b)); }
-  static Ints min(Ints a, Ints b) { return vminq_s32(a, b); }
-  static Ints max(Ints a, Ints b) { return vmaxq_s32(a, b); }
-
-  /// By counts from 0 to 31.
-  static Ints shift_left(Ints values, Ints counts) { return vshlq_s32(values, counts); }
-
-  static Ints raise(Ints values, int count) { return vshlq_r_s32(values, count); }
-  static Ints lower(Ints values, int count) { return vshlq_r_s32(values, -count); }
-
-  static Ints multiply_fraction(Ints a, Ints b) { return vqrdmulhq_s32(a, b); }
-
-  static std::int32_t add_across(std::int32_t sum, Ints a) { return vaddvaq_s32(sum, a); }
-  static std::int64_t add_across(std::int64_t sum, Ints a) { return vaddlvaq_s32(sum, a); }
-  static std::int32_t add_across(std::int32_t sum, Ints a, Ints b) {
-    return vmladavaq_s32(sum, a, b);
-  }
-  static std::int64_t add_across(std::int64_t sum, Ints a, Ints b) {
-    return vmlaldavaq_s32(sum, a, b);
-  }
-
-  /// In a table of 256 entries, whose first is for -128.
-  static Ints look_up(const std::int8_t* table, Ints codes) {
-    return vldrbq_gather_offset_s32(table, unsigned_of(add(codes, all(128))));
-  }
-
-  template <class T>
-  static Ints saturate(Ints values) {
-    return min(max(values, all(std::numeric_limits<T>::min())), all(std::numeric_limits<T>::max()));
-  }
-
-  /// A product's upper half, then a rounding shift. Rounding once needs a shift of at least one
-  /// bit. In rounding twice, the first rounding is one less for negative values, if both happen.
-  ARMQ_FOLDED static Ints scale(Ints values, Ints multipliers, Ints exponents, FactorTraits how) {
-    if (how.raises) {
-      const Ints down = min(exponents, all(how.twice ? 0 : -1));
-      values = vqshlq_s32(values, subtract(exponents, down));
-      exponents = down;
-    }
-    Ints high = how.twice ? vqrdmulhq_s32(values, multipliers) : vqdmulhq_s32(values, multipliers);
-    if (how.twice && !how.rectified)
-      high = add(high, vshrq_n_s32(how.raises ? values & exponents : values, 31));
-    return vrshlq_s32(high, exponents);
-  }
-
- private:
-  static uint32x4_t unsigned_of(Ints values) { return vreinterpretq_u32_s32(values); }
-  static Ints signed_of(uint32x4_t values) { return vreinterpretq_s32_u32(values); }
-};
-
 // The loops are in assembly since GCC 12 makes none that is tail-predicated, and adds to each
 // pointer apart. Loads alternate with multiplies, which a Cortex-M55 then overlaps.
-struct Helium : Plain<Isa::helium> {
+struct Helium : HeliumRows {
   using Lanes = HeliumLanes;
+  using Reproducible = Helium;
   using Plain::multiply;
   using Plain::multiply_taps;
-
-  template <class T>
-  ARMQ_FOLDED static void copy(T* to, const T* from, Index count) {
-    asm volatile("wlstp.8 lr, %[bytes], 2f\n"
-                 "1: vldrb.8 q0, [%[from]], #16\n"
-                 "vstrb.8 q0, [%[to]], #16\n"
-                 "letp lr, 1b\n"
-                 "2:"
-                 : [to] "+&r"(to), [from] "+&r"(from)
-                 : [bytes] "r"(count * Index{sizeof(T)})
-                 : "q0", "lr", "memory");
-  }
-
-  template <class T>
-  ARMQ_FOLDED static void fill(T* to, T value, Index count) {
-    using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, T>;
-    using Unsigned = std::make_unsigned_t<Bits>;
-    constexpr std::uint32_t ones = UINT32_MAX / std::numeric_limits<Unsigned>::max();
-    asm volatile(
-        "vdup.32 q0, %[pattern]\n"
-        "dlstp.8 lr, %[bytes]\n"
-        "1: vstrb.8 q0, [%[to]], #16\n"
-        "letp lr, 1b"
-        : [to] "+&r"(to)
-        : [pattern] "r"(std::bit_cast<Unsigned>(value) * ones), [bytes] "r"(count *
-                                                                            Index{sizeof(T)})
-        : "q0", "lr", "memory");
-  }
 
   // clang-format off
 #define ARMQ_MULTIPLY(load_inputs, load_weights, add_products)                                    \
@@ -198,6 +96,46 @@ struct Helium : Plain<Isa::helium> {
     else
       ARMQ_MULTIPLY_TAPS(ARMQ_FEW, "vpst\n vldrht.16", "vmsr p0, %[spare]");
   }
+
+#if defined(ARMQ_HAS_HELIUM_FLOATS)
+  ARMQ_FOLDED static void multiply(float* sums, const float* start, const float* inputs,
+                                   const float*& weights, Index depth, Index channels) {
+    Lanes::exactly(sums, [&]<class L>(L) ARMQ_FOLDED {
+      const float* from = weights;
+      if constexpr (L::count == 1) {
+        Plain::multiply(sums, start, inputs, from, depth, channels);
+      } else {
+        const Index gap = 4 * depth;
+        Index c = 0;
+        for (; c + 12 < channels; c += 16, from += 4 * gap)
+          multiply_reals<L, 4, 4>(sums + c, start + c, inputs, from, gap, depth);
+        for (; c + 4 < channels; c += 8, from += 2 * gap)
+          multiply_reals<L, 2, 4>(sums + c, start + c, inputs, from, gap, depth);
+        if (c < channels) multiply_reals<L, 1, 4>(sums + c, start + c, inputs, from, gap, depth);
+      }
+    });
+    weights += round_up(channels, 4) * depth;
+  }
+
+  ARMQ_FOLDED static void multiply_taps(float* sums, const float* start, const float* inputs,
+                                        const std::int32_t* offsets, const float*& weights,
+                                        Index taps) {
+    Lanes::exactly(sums, [&]<class L>(L lanes) ARMQ_FOLDED {
+      const float* from = weights;
+      if constexpr (L::count == 1) {
+        Plain::multiply_taps(sums, start, inputs, offsets, from, taps);
+      } else {
+        auto sum = L::load(start);
+        const std::int32_t* next = offsets;
+        for_count(taps, [&]() ARMQ_FOLDED {
+          sum = L::fused(sum, L::load(tap_at(inputs, *next++)), take(lanes, from));
+        });
+        L::store(sums, sum);
+      }
+    });
+    weights += 4 * taps;
+  }
+#endif
 
 #undef ARMQ_FEW
 #undef ARMQ_MULTIPLY

@@ -120,6 +120,14 @@ struct PackJob {
   }
 };
 
+/// A product of integers whose right operand is `[batches, columns, depth]`, or a bilinear resize
+/// of integers. Each sum goes straight through a chain, which has no other input.
+template <class Job, class Chain>
+struct Finished {
+  Job job = {};
+  Chain finish = {};
+};
+
 constexpr std::string_view name_of(Algorithm algorithm) {
   constexpr std::string_view names[] = {"pointwise", "patches", "depthwise"};
   return names[static_cast<int>(algorithm)];

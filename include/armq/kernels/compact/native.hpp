@@ -4,6 +4,7 @@
 
 #include "armq/kernels/compact/dsp.hpp"
 #include "armq/kernels/compact/helium.hpp"
+#include "armq/kernels/compact/loops.hpp"
 #include "armq/kernels/compact/plain.hpp"
 
 namespace armq::detail::compact {
@@ -32,19 +33,6 @@ inline constexpr bool soft_floats_hide_helium =
 #else
     false;
 #endif
-
-/// Calls `visit(lanes, at)` for the elements up to `count`: whole vectors, then if `ragged` the
-/// rest one by one.
-template <class Lanes, class Visitor>
-ARMQ_FOLDED inline void for_each_vector(Index count, bool ragged, Visitor visit) {
-  Index at = 0;
-  if (!ragged || count >= Lanes::count) {
-    do visit(Lanes{}, at);
-    while ((at += Lanes::count) <= count - Lanes::count);
-  }
-  if (ragged && Lanes::count > 1)
-    for (; at < count; ++at) visit(Scalar{}, at);
-}
 
 /// Holds scaled values within a range, and adds its zero point.
 template <class Lanes, class Ints = typename Lanes::Ints>

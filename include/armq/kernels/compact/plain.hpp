@@ -3,80 +3,40 @@
 // The hooks of the compact kernels in plain C++. These definitions say what each hook means.
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <type_traits>
 
 #include "armq/kernels/compact/jobs.hpp"
-#include "armq/kernels/isa/fma.hpp"
+#include "armq/kernels/compact/plain_lanes.hpp"
 #include "armq/kernels/ops/copy_bytes.hpp"
+#include "armq/kernels/ops/elements.hpp"
+#include "armq/kernels/ops/reduce/job.hpp"
 
 namespace armq::detail::compact {
-
-/// Lanes of 32 bits, of which this has one. Results wrap.
-struct Scalar {
-  using Ints = std::int32_t;
-  static constexpr Index count = 1;
-
-  static Ints all(std::int32_t value) { return value; }
-  static Ints load(const auto* from) { return *from; }
-
-  /// Keeps the low bits.
-  template <class T>
-  static void store(T* to, Ints values) {
-    *to = static_cast<T>(values);
-  }
-
-  static Ints add(Ints a, Ints b) { return static_cast<Ints>(std::int64_t{a} + b); }
-  static Ints subtract(Ints a, Ints b) { return static_cast<Ints>(std::int64_t{a} - b); }
-  static Ints multiply(Ints a, Ints b) { return static_cast<Ints>(std::int64_t{a} * b); }
-  static Ints min(Ints a, Ints b) { return a < b ? a : b; }
-  static Ints max(Ints a, Ints b) { return a < b ? b : a; }
-
-  /// By counts from 0 to 31.
-  static Ints raise(Ints values, int count) { return values << count; }
-  static Ints lower(Ints values, int count) { return values >> count; }
-
-  /// `a * b / 2^31`, with ties upwards. Not both are -2^31.
-  static Ints multiply_fraction(Ints a, Ints b) {
-    return static_cast<Ints>((std::int64_t{a} * b + (1 << 30)) >> 31);
-  }
-
-  /// Adds every lane to `sum`, or every product of two lanes.
-  template <class Sum>
-  static Sum add_across(Sum sum, Ints a) {
-    return sum + a;
-  }
-  template <class Sum>
-  static Sum add_across(Sum sum, Ints a, Ints b) {
-    return sum + Sum{a} * b;
-  }
-
-  template <class T>
-  static Ints saturate(Ints values) {
-    return min(max(values, std::numeric_limits<T>::min()), std::numeric_limits<T>::max());
-  }
-
-  /// `apply_scale` by a normalized factor whose shift is `31 - exponent`. Where the raised value
-  /// would not fit in 32 bits, the result is only some number beyond 2^28 with the right sign.
-  ARMQ_FOLDED static Ints scale(Ints values, Ints multipliers, Ints exponents, FactorTraits how) {
-    if (how.raises && exponents >= 0)
-      return static_cast<Ints>(std::clamp<std::int64_t>(
-          apply_scale(values, {multipliers, 31 - exponents}, Rounding::single), INT32_MIN,
-          INT32_MAX));
-    const std::int32_t nudge = !how.twice ? 0 : how.rectified || values >= 0 ? 1 << 30 : -(1 << 30);
-    const auto high = static_cast<Ints>((std::int64_t{values} * multipliers + nudge) >> 31);
-    return ((high >> ~exponents) + 1) >> 1;
-  }
-};
 
 template <class Input>
 using SumOf = std::conditional_t<std::is_integral_v<Input>, std::int32_t, float>;
 
+template <Reduction How, class L>
+ARMQ_FOLDED inline typename L::Ints fold(L, typename L::Ints a, typename L::Ints b) {
+  return How == Reduction::sum ? L::add(a, b) : How == Reduction::min ? L::min(a, b) : L::max(a, b);
+}
+
+/// The products of one row with a few others, and the row's own sum if it is of int8.
+template <class T>
+struct RowProducts {
+  static constexpr Index most = sizeof(T) == 1 ? 4 : 2;
+
+  reference::AccumulatorOf<T> with[most];
+  std::int32_t sum;
+};
+
 /// For weights that are packed for `Layout`.
-template <Isa Layout, bool Reproducible = false>
+template <Isa Layout, bool Fused = false>
 struct Plain {
   using Lanes = Scalar;
+  using Reproducible = Plain<Layout, true>;  ///< Adds float products as every processor does.
   static constexpr Isa layout = Layout;
 
   template <class T>
@@ -88,6 +48,44 @@ struct Plain {
   template <class T>
   static void fill(T* to, T value, Index count) {
     std::fill_n(to, count, value);
+  }
+
+  template <Index Bytes>
+  ARMQ_FOLDED static void copy_run(std::byte* to, const std::byte* from) {
+    reference::copy_bytes(to, from, Bytes);
+  }
+
+  /// Copies runs that are `To` and `From` bytes apart, or says that it is no faster at it than a
+  /// loop over `copy_run`.
+  template <Index Bytes, Index To, Index From>
+  static bool copy_runs(std::byte*, const std::byte*, Index) {
+    return false;
+  }
+
+  /// The sum, which wraps, the least or the largest of adjacent integers.
+  template <Reduction How, Index Count, class T>
+  ARMQ_FOLDED static std::int32_t fold_row(const T* row) {
+    std::int32_t result = How == Reduction::sum ? 0 : *row;
+#pragma GCC unroll 4
+    for (Index at = 0; at < Count; ++at) result = fold<How>(Scalar{}, result, row[at]);
+    return result;
+  }
+
+  /// The `Width` other rows follow each other.
+  template <Index Depth, Index Width, class T>
+  ARMQ_FOLDED static RowProducts<T> multiply_rows(const T* row, const T* others) {
+    RowProducts<T> made{};
+    for (Index at = 0; at < Depth; ++at) {
+      if constexpr (sizeof(T) == 1) made.sum = Scalar::add(made.sum, row[at]);
+#pragma GCC unroll 4
+      for (Index i = 0; i < Width; ++i) {
+        if constexpr (sizeof(T) == 1)
+          made.with[i] = add_product(made.with[i], row[at], others[i * Depth + at]);
+        else
+          made.with[i] = Scalar::add_across(made.with[i], row[at], others[i * Depth + at]);
+      }
+    }
+    return made;
   }
 
   /// The sums of the blocks that hold `channels`: `start`, and `depth_blocks` blocks of products.
@@ -130,7 +128,7 @@ struct Plain {
 
  private:
   static float add_product(float sum, float a, float b) {
-    return Reproducible ? fused_multiply_add(a, b, sum) : sum + a * b;
+    return Fused ? fused_multiply_add(a, b, sum) : sum + a * b;
   }
   static std::int32_t add_product(std::int32_t sum, std::int32_t a, std::int32_t b) {
     return Scalar::add(sum, a * b);

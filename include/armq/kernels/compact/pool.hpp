@@ -9,7 +9,6 @@
 #include "armq/kernels/compact/sweep.hpp"
 #include "armq/kernels/isa/scale_form.hpp"
 #include "armq/kernels/ops/elements.hpp"
-#include "armq/kernels/ops/reduce/job.hpp"
 
 namespace armq::detail::compact {
 
@@ -65,21 +64,6 @@ ARMQ_FOLDED inline void pool(const PoolJob& job, const Sweep& sweep, const T* fr
       L::store(to + field.output + c, result);
     });
   });
-}
-
-/// A sum of integers, as in a global average pool.
-template <class Lanes, class T>
-ARMQ_FOLDED inline void sum(const ReduceJob& job, const T* from, std::int32_t* to) {
-  const auto start = static_cast<std::int32_t>(std::int64_t{-job.extent} * job.zero_point);
-  const bool ragged = job.inner % Lanes::count != 0;
-  for (Index row = 0; row < job.outer; ++row, from += job.extent * job.inner, to += job.inner) {
-    for_each_vector<Lanes>(job.inner, ragged, [&]<class L>(L, Index column) ARMQ_FOLDED {
-      auto total = L::all(start);
-      for (Index i = 0; i < job.extent; ++i)
-        total = L::add(total, L::load(from + i * job.inner + column));
-      L::store(to + column, total);
-    });
-  }
 }
 
 }  // namespace armq::detail::compact

@@ -148,7 +148,8 @@ struct LowerBilinear {
                                          int bits) {
     const auto rounded_up = [&](ValueId codes) {
       const ValueId sums = b.op(Op::resize, {codes}, resize);
-      return kit::Word(b, kit::emit_rescale(b, sums, {1 << 14, 14 + bits}, {.to = DType::int32}));
+      const ValueId mean = kit::emit_rescale(b, sums, {1 << 14, 14 + bits}, {.to = DType::int16});
+      return kit::Word(b, b.cast(mean, DType::int32));
     };
     const kit::Word positive = rounded_up(input).at_least(0);
     const kit::Word down = rounded_up(b.op(Op::bitwise_not, {input})).subtracted_from(-1);

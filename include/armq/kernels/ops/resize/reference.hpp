@@ -21,16 +21,18 @@ struct SampleWeights {
   }
 };
 
+/// An input for output `row`, which counts over all batches.
 template <class T>
-constexpr void resize_element(const ResizeJob& job, const std::byte* input, std::byte* output,
-                              Index row, Index column, Index channel) {
-  const auto pixel = [&, top = row / job.y.outputs * job.y.inputs](Index y, Index x) {
-    return read<T>(input, ((top + y) * job.x.inputs + x) * job.channels + channel);
-  };
-  const Index at = (row * job.x.outputs + column) * job.channels + channel;
-  if (!job.bilinear)
-    return write(output, at, pixel(job.y.nearest(row % job.y.outputs), job.x.nearest(column)));
+constexpr T pixel_for(const ResizeJob& job, const std::byte* input, Index row, Index y, Index x,
+                      Index channel) {
+  const Index top = row / job.y.outputs * job.y.inputs;
+  return read<T>(input, ((top + y) * job.x.inputs + x) * job.channels + channel);
+}
 
+template <class T>
+constexpr AccumulatorOf<T> bilinear_sum(const ResizeJob& job, const std::byte* input, Index row,
+                                        Index column, Index channel) {
+  const auto pixel = [&](Index y, Index x) { return pixel_for<T>(job, input, row, y, x, channel); };
   const ResizeJob::Sample y = job.y.sample(row % job.y.outputs), x = job.x.sample(column);
   const SampleWeights<SumOf<T>> down(job.y, y), across(job.x, x);
   if constexpr (std::is_floating_point_v<T>) {
@@ -40,14 +42,21 @@ constexpr void resize_element(const ResizeJob& job, const std::byte* input, std:
     const auto in_row = [&](Index of) {
       return blend(across, pixel(of, x.low), pixel(of, x.high));
     };
-    if (job.reproducible)
-      return write(output, at, blend(down, in_row(y.low), in_row(y.high)).value);
+    if (job.reproducible) return blend(down, in_row(y.low), in_row(y.high)).value;
   }
-  const SumOf<T> sum = pixel(y.low, x.low) * down.low * across.low +
-                       pixel(y.low, x.high) * down.low * across.high +
-                       pixel(y.high, x.low) * down.high * across.low +
-                       pixel(y.high, x.high) * down.high * across.high;
-  write(output, at, static_cast<AccumulatorOf<T>>(sum));
+  return static_cast<AccumulatorOf<T>>(pixel(y.low, x.low) * down.low * across.low +
+                                       pixel(y.low, x.high) * down.low * across.high +
+                                       pixel(y.high, x.low) * down.high * across.low +
+                                       pixel(y.high, x.high) * down.high * across.high);
+}
+
+template <class T>
+constexpr void resize_element(const ResizeJob& job, const std::byte* input, std::byte* output,
+                              Index row, Index column, Index channel) {
+  const Index at = (row * job.x.outputs + column) * job.channels + channel;
+  if (job.bilinear) return write(output, at, bilinear_sum<T>(job, input, row, column, channel));
+  const Index y = job.y.nearest(row % job.y.outputs), x = job.x.nearest(column);
+  write(output, at, pixel_for<T>(job, input, row, y, x, channel));
 }
 
 constexpr void resize(const ResizeJob& job, const std::byte* const* inputs, std::byte* output,
