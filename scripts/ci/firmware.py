@@ -1,7 +1,8 @@
 """Emits models, runs them on emulated Cortex-M boards or the host, and compares with `armq run`.
 
 A case is a folder with model.* and input_N.npy. If its case.json has the flag --keep-state, the
-inputs are the samples of a stream. scripts/ci/test-firmware installs the tools.
+inputs are the samples of a stream. With the key same_bits, floats must be equal too.
+scripts/ci/test-firmware installs the tools.
 """
 
 import argparse
@@ -242,7 +243,7 @@ def check(case: Path, board: Board, compiler: str, flags: list[str], target: str
                 re.findall(r"^(\S+) +(\d+)", output_of("arm-none-eabi-size", "-A", image), re.M)
             )
             measures.code, measures.constants = int(sizes[".text"]), int(sizes[".rodata"])
-        is_quantized = not re.search(r"// output .*, float32\[", text)
+        is_quantized = "same_bits" in facts or not re.search(r"// output .*, float32\[", text)
         compare((folder / "outputs.bin").read_bytes(), in_turn(wanted, samples), is_quantized)
     return measures
 

@@ -2,7 +2,10 @@
 // status tells which check fails.
 
 #include <algorithm>
+#include <bit>
+#include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <iterator>
 
 #include "armq/kernels/compact/native.hpp"
@@ -11,7 +14,7 @@
 namespace armq::detail::compact {
 namespace {
 
-std::uint32_t draw() {
+[[gnu::noinline]] std::uint32_t draw() {
   static std::uint64_t state = 1;
   state = state * 6364136223846793005U + 1442695040888963407U;
   return static_cast<std::uint32_t>(state >> 32);
@@ -23,7 +26,7 @@ Index between(Index low, Index high) {
 
 /// Some are the least or the largest, and many are small.
 template <class T>
-T number() {
+[[gnu::noinline]] T number() {
   const std::uint32_t style = draw() % 8;
   if (style < 2) return style == 0 ? std::numeric_limits<T>::min() : std::numeric_limits<T>::max();
   return static_cast<T>(static_cast<T>(draw()) >> (style < 5 ? 0 : draw() % (8 * sizeof(T))));
@@ -115,6 +118,133 @@ bool scales() {
   return true;
 }
 
+/// Whether `compute(lanes, a, b, c)` gives in each lane what it gives for `Scalar`.
+template <class L, class Compute>
+bool agrees(Compute compute) {
+  const Numbers<std::int32_t, 4> a, b, c;
+  std::int32_t found[4];
+  L::store(found, compute(L{}, L::load(a.at), L::load(b.at), L::load(c.at)));
+  for (Index i = 0; i < L::count; ++i)
+    if (found[i] != compute(Scalar{}, a.at[i], b.at[i], c.at[i])) return false;
+  return true;
+}
+
+template <class Lanes, int... Counts>
+bool computes_in_lanes() {
+  const Numbers<std::int8_t, 16> bytes;
+  const Numbers<std::int16_t, 16> halfwords;
+  const Numbers<std::int32_t, 16> words;
+  const auto n = number<std::int32_t>(), gain = n & INT32_MAX;
+  const FactorTraits how{.twice = draw() % 2 == 0};
+#define AGREES(...)                                                                       \
+  agrees<Lanes>([&]<class L>(L, [[maybe_unused]] auto a, [[maybe_unused]] auto b,          \
+                             [[maybe_unused]] auto c) { return __VA_ARGS__; })
+  return AGREES(L::subtract(L::add(L::multiply(a, n), n), L::subtract(L::multiply(b, c), n))) &&
+         AGREES(L::multiply_add(L::abs(a), L::leading_zeros(b), n)) &&
+         AGREES(L::if_greater(a, b, c, L::if_equal(a, b, L::all(n), L::min(a, L::max(b, c))))) &&
+         AGREES(L::raise(a, b & L::all(31)) ^ L::lower(c, b & L::all(31))) &&
+         AGREES(L::raise(a, n & 31) ^ L::lower(c, n & 31)) &&
+         AGREES(L::halve(a, b & L::all(31)) ^ L::lower_unsigned(c, b & L::all(31))) &&
+         AGREES(L::multiply_fraction(a, gain) ^ L::multiply_fraction(b, c | L::all(1))) &&
+         AGREES(L::look_up(bytes.at + 8, L::lower(a, 28)) ^
+                L::look_up(halfwords.at + 8, L::lower(b, 28)) ^
+                L::look_up(words.at + 8, L::lower(c, 28))) &&
+         (AGREES(L::template halve<Counts>(a) ^ L::template multiply_halve<Counts>(b, c)) && ...) &&
+         (AGREES(L::template multiply_halve<Counts + 32>(a, b)) && ...) &&
+         AGREES(L::template multiply_halve<32>(a, b)) &&
+         (AGREES(L::template scale_down<Counts + 31>(a, gain, how)) && ...);
+#undef AGREES
+}
+
+template <class Lanes, class T, Index Count>
+bool touches_only_its_lanes() {
+  using L = typename Lanes::template First<Count>;
+  const Numbers<T, 8> from;
+  Numbers<T, 8> found, wanted = found;
+  std::int64_t sum = 0;
+  for (Index i = 0; i < L::count; ++i) sum += wanted.at[1 + i] = from.at[3 + i];
+  L::store(found.at + 1, L::load(from.at + 3));
+  return found == wanted && L::add_across(std::int64_t{0}, L::load(from.at + 3)) == sum &&
+         L::add_across(std::int32_t{0}, L::only(L::all(1))) == L::count;
+}
+
+template <class Hooks, Index Bytes, Index To, Index From>
+bool copies_runs() {
+  const Numbers<std::uint8_t, 800> from;
+  Numbers<std::uint8_t, 800> found, wanted = found;
+  const Index count = between(1, std::min<Index>(20, 380 / std::max({To, From, -From})));
+  const Index start = between(400, 404), place = between(0, 4);
+  const auto* const in = reinterpret_cast<const std::byte*>(from.at) + start;
+  auto* const out = reinterpret_cast<std::byte*>(found.at) + place;
+  if (!Hooks::template copy_runs<Bytes, To, From>(out, in, count))
+    for (Index i = 0; i < count; ++i) Hooks::template copy_run<Bytes>(out + i * To, in + i * From);
+  for (Index i = 0; i < count * Bytes; ++i)
+    wanted.at[place + i / Bytes * To + i % Bytes] = static_cast<const volatile std::uint8_t&>(
+        from.at[start + i / Bytes * From + i % Bytes]);
+  return found == wanted;
+}
+
+template <class Hooks, class T, Index Depth, Index Width>
+bool folds_and_multiplies_rows() {
+  using Theirs = Plain<Hooks::layout>;
+  const Numbers<T, static_cast<std::size_t>(5 * Depth + 3)> codes;
+  const T* const row = codes.at + between(0, 3);
+  const auto folds = [row]<Reduction How>() {
+    return Hooks::template fold_row<How, Depth>(row) == Theirs::template fold_row<How, Depth>(row);
+  };
+  if constexpr (Width != 0) {
+    const auto found = Hooks::template multiply_rows<Depth, Width>(row, row + Depth);
+    const auto wanted = Theirs::template multiply_rows<Depth, Width>(row, row + Depth);
+    if (found.sum != wanted.sum || !std::equal(found.with, found.with + Width, wanted.with))
+      return false;
+  }
+  return folds.template operator()<Reduction::sum>() &&
+         folds.template operator()<Reduction::min>() && folds.template operator()<Reduction::max>();
+}
+
+/// In every other round, many products or inputs are subnormal.
+template <class Hooks>
+bool multiplies_floats() {
+  float inputs[20], weights[5 * 32], start[32], found[32] = {}, wanted[32] = {};
+  const float gains[] = {1e-9F, 1e-9F, 1e-38F, 1e-44F}, gain = gains[draw() % 4];
+  for (float& input : inputs) input = static_cast<float>(number<std::int16_t>()) * gain;
+  for (float& weight : weights) weight = static_cast<float>(number<std::int16_t>()) * 1e-5F;
+  for (float& sum : start) sum = static_cast<float>(number<std::int8_t>()) * gain;
+  const Index depth = between(1, 4), channels = between(1, 28);
+  const std::int32_t offsets[] = {0, 12, 4, 40};
+  const float *ours = weights, *theirs = weights;
+  Hooks::Reproducible::multiply(found, start, inputs, ours, depth, channels);
+  Hooks::Reproducible::multiply_taps(found + 28, start, inputs, offsets, ours, depth);
+  Plain<Hooks::layout, true>::multiply(wanted, start, inputs, theirs, depth, channels);
+  Plain<Hooks::layout, true>::multiply_taps(wanted + 28, start, inputs, offsets, theirs, depth);
+  const auto bits = [](float real) { return std::bit_cast<std::uint32_t>(real); };
+  return std::ranges::equal(found, wanted, {}, bits, bits) && ours == theirs;
+}
+
+/// The hooks that do not depend on how weights are packed.
+template <class Hooks>
+int first_failure_in_rows() {
+  using L = typename Hooks::Lanes;
+  using std::int8_t, std::int16_t, std::int32_t;
+  // clang-format off
+  bool (*const checks[])() = {
+      computes_in_lanes<L, 1, 15, 31>, multiplies_floats<Hooks>,
+      touches_only_its_lanes<L, int8_t, 1>, touches_only_its_lanes<L, std::uint16_t, 2>,
+      touches_only_its_lanes<L, int32_t, 3>,
+      copies_runs<Hooks, 1, 1, 17>, copies_runs<Hooks, 1, 18, 1>, copies_runs<Hooks, 1, 1, -3>,
+      copies_runs<Hooks, 2, 2, 6>, copies_runs<Hooks, 2, 5, 2>, copies_runs<Hooks, 4, 12, 4>,
+      copies_runs<Hooks, 3, 3, 0>, copies_runs<Hooks, 7, 9, 7>, copies_runs<Hooks, 13, 13, 20>,
+      copies_runs<Hooks, 41, 42, 41>, copies_runs<Hooks, 70, 75, 70>,
+      folds_and_multiplies_rows<Hooks, int8_t, 7, 3>, folds_and_multiplies_rows<Hooks, int8_t, 149, 4>,
+      folds_and_multiplies_rows<Hooks, int16_t, 3, 1>, folds_and_multiplies_rows<Hooks, int16_t, 40, 2>,
+      folds_and_multiplies_rows<Hooks, int32_t, 11, 0>};
+  // clang-format on
+  for (int check = 0; check < std::ssize(checks); ++check)
+    for (int round = 0; round < (check == 0 ? 3000 : 100); ++round)
+      if (!checks[check]()) return 30 + check;
+  return 0;
+}
+
 template <class Hooks>
 int first_failure() {
   bool (*const checks[])() = {
@@ -129,8 +259,11 @@ int first_failure() {
 }
 
 int check_both_layouts() {
-  const int failure = first_failure<Native<Isa::portable>::type>();
-  return failure != 0 ? failure : first_failure<Native<Isa::helium>::type>();
+  using Best = Native<Isa::helium>::type;
+  for (const auto check :
+       {first_failure<Native<Isa::portable>::type>, first_failure<Best>, first_failure_in_rows<Best>})
+    if (const int failure = check(); failure != 0) return failure;
+  return 0;
 }
 
 }  // namespace

@@ -134,21 +134,28 @@ struct HeliumRows : Plain<Isa::helium, true> {
 
   template <Index Depth, Index Width, class T>
   ARMQ_FOLDED static RowProducts<T> multiply_rows(const T* row, const T* others) {
-    RowProducts<T> made{};
-    const T* next[RowProducts<T>::most];
+    reference::AccumulatorOf<T> held[Width] = {};  // GCC would keep the result's in memory.
+    std::int32_t sum = 0;
+    const T* next[Width];
 #pragma GCC unroll 4
-    for (Index i = 0; i < Width; ++i) next[i] = others + i * Depth;
+    for (Index i = 0; i < Width; ++i) {
+      next[i] = others;
+      advance(others, Depth);
+    }
     for_each_load<T, Depth, 2>([&](auto load) ARMQ_FOLDED {
       const auto ours = load(row);
-      if constexpr (sizeof(T) == 1) made.sum = vaddvaq_s8(made.sum, ours);
+      if constexpr (sizeof(T) == 1) sum = vaddvaq_s8(sum, ours);
 #pragma GCC unroll 4
       for (Index i = 0; i < Width; ++i) {
         if constexpr (sizeof(T) == 1)
-          made.with[i] = vmladavaq_s8(made.with[i], ours, load(next[i]));
+          held[i] = vmladavaq_s8(held[i], ours, load(next[i]));
         else
-          made.with[i] = vmlaldavaq_s16(made.with[i], ours, load(next[i]));
+          held[i] = vmlaldavaq_s16(held[i], ours, load(next[i]));
       }
     });
+    RowProducts<T> made{{}, sum};
+#pragma GCC unroll 4
+    for (Index i = 0; i < Width; ++i) made.with[i] = held[i];
     return made;
   }
 

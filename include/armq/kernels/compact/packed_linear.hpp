@@ -45,8 +45,10 @@ class PackedLinearKernel {
     const float* scales = nullptr;
   };
 
-  /// Codes that centre on their zero point become signed if their top bits are flipped.
   static constexpr int bits = layout.bits;
+  static constexpr Index word_codes = layout.word_codes();
+
+  /// Codes that centre on their zero point become signed if their top bits are flipped.
   static constexpr bool is_centred = !layout.has_zero_points && layout.zero_point == 1 << (bits - 1);
   static constexpr auto top_bits =
       static_cast<std::int32_t>(UINT32_MAX / ((1U << bits) - 1) << (bits - 1));
@@ -61,17 +63,17 @@ class PackedLinearKernel {
   template <class L, class Visitor>
   ARMQ_FOLDED static void for_each_code(const std::int32_t*& words, Index width, const Data*& data,
                                         Visitor visit) {
-    for_count(layout.block_size / layout.word_codes(), [&]() ARMQ_FOLDED {
+    for_count(layout.block_size / word_codes, [&]() ARMQ_FOLDED {
       const auto word = is_centred ? L::load(words) ^ L::all(top_bits) : L::load(words);
 #pragma GCC unroll 16
-      for (Index at = 0; at < layout.word_codes(); ++at) {
+      for (Index at = 0; at < word_codes; ++at) {
         const int shift = PackedWeights::shift(bits, at);
         visit(is_centred ? L::lower(L::raise(word, 32 - bits - shift), 32 - bits)
                          : L::lower(word, shift) & L::all((1 << bits) - 1),
               data + at);
       }
       words += width;
-      data += layout.word_codes();
+      data += word_codes;
     });
   }
 

@@ -132,13 +132,22 @@ struct Scalar {
   static void store(float* to, Reals values) { *to = values; }
   static Reals reals_of(Ints values) { return static_cast<float>(values); }
   static Ints whole_part(Reals values) { return static_cast<Ints>(values); }
-  static Reals plus(Reals a, Reals b) { return a + b; }
-  static Reals minus(Reals a, Reals b) { return a - b; }
-  static Reals times(Reals a, Reals b) { return a * b; }
+  static Reals plus(Reals a, Reals b) { return alone(a + b); }
+  static Reals minus(Reals a, Reals b) { return alone(a - b); }
+  static Reals times(Reals a, Reals b) { return alone(a * b); }
   static Reals fused(Reals sum, Reals a, Reals b) { return fused_multiply_add(a, b, sum); }
   /// Keeps the compiler from fusing a product with a sum.
   static Reals rounded(Reals product) { return math::through_memory(product); }
-  static Reals clamp(Reals values, float low, float high) { return std::clamp(values, low, high); }
+  static Reals clamp(Reals values, float low, float high) { return alone(std::clamp(values, low, high)); }
+
+ private:
+  /// Clang would make Helium's vectors of a loop over these.
+  static float alone(float value) {
+#if defined(__clang__) && __ARM_FEATURE_MVE & 2
+    asm("" : "+t"(value));
+#endif
+    return value;
+  }
 };
 
 }  // namespace armq::detail::compact

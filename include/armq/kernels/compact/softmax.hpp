@@ -28,6 +28,12 @@ class SoftmaxKernel {
       recipe.form == SoftmaxForm::nibbles || recipe.form == SoftmaxForm::short_nibbles;
   static constexpr bool keeps_terms = sizeof(Out) == 2 && recipe.form == SoftmaxForm::litert_int16;
 
+  static constexpr int term_bits = is_nibbles                                  ? 23
+                                   : recipe.form == SoftmaxForm::litert_int16 ? 15
+                                   : recipe.form == SoftmaxForm::litert_int8  ? 19
+                                                                              : 31;
+  using Sum = std::conditional_t<(Job.length >> (31 - term_bits)) == 0, std::int32_t, std::int64_t>;
+
  public:
   ARMQ_FOLDED static void run(const std::byte* const* inputs, std::byte* output) {
     const SoftmaxKernel kernel(inputs[1]);
@@ -111,9 +117,8 @@ class SoftmaxKernel {
     }
   }
 
-  ARMQ_FOLDED std::int64_t total(const In* from, const Flag* mask, Ints largest, Out* to) const {
-    constexpr bool is_short = recipe.form == SoftmaxForm::litert_int16 && Job.length < 1 << 16;
-    std::conditional_t<is_short, std::int32_t, std::int64_t> sum = 0;
+  ARMQ_FOLDED Sum total(const In* from, const Flag* mask, Ints largest, Out* to) const {
+    Sum sum = 0;
     for_each(mask, [&](auto lanes, auto only) ARMQ_FOLDED {
       const Terms terms = terms_at({only(Lanes::subtract(largest, take(lanes, from)))});
       const Ints summed = only(terms.summed);
@@ -137,12 +142,13 @@ class SoftmaxKernel {
                        {.twice = recipe.form == SoftmaxForm::litert_int8, .rectified = true});
   }
 
-  ARMQ_FOLDED void finish(const In* from, const Flag* mask, Ints largest, std::int64_t sum,
+  ARMQ_FOLDED void finish(const In* from, const Flag* mask, Ints largest, Sum sum,
                           Out* to) const {
     const reference::SoftmaxTerms entries{recipe, reinterpret_cast<const std::byte*>(table_)};
+    const bool keeps_any = !has_mask || sum > 0;
     const FixedPoint factor =
-        sum > 0 ? softmax::row_factor(recipe.form, recipe, entries, sum) : FixedPoint{0, 32};
-    const std::int32_t zero = sum > 0 ? recipe.zero_point : recipe.masked_code;
+        keeps_any ? softmax::row_factor(recipe.form, recipe, entries, sum) : FixedPoint{0, 32};
+    const std::int32_t zero = keeps_any ? recipe.zero_point : recipe.masked_code;
     for_each(mask, [&]<class L>(L lanes, [[maybe_unused]] auto only) ARMQ_FOLDED {
       Ints terms;
       if constexpr (keeps_terms)

@@ -20,7 +20,10 @@ template <class Bits, class Doubles>
 
 /// `a * b + c`, rounded once. The product of two floats is exact as a double.
 [[gnu::always_inline]] inline float fused_multiply_add(float a, float b, float c) {
-#if defined(__OPTIMIZE__) && (defined(__FP_FAST_FMAF) || defined(__ARM_FEATURE_FMA))
+#if defined(__clang__) && defined(__ARM_FEATURE_FMA) && __ARM_FP && __ARM_ARCH_PROFILE == 'M'
+  asm("vfma.f32 %0, %1, %2" : "+t"(c) : "t"(a), "t"(b));  // Clang 16 would call the C library.
+  return c;
+#elif defined(__OPTIMIZE__) && (defined(__FP_FAST_FMAF) || defined(__ARM_FEATURE_FMA))
   return __builtin_fmaf(a, b, c);
 #else
   return static_cast<float>(sum_rounded_to_odd<std::uint64_t>(double{a} * b, double{c}));
