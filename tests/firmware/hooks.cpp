@@ -136,8 +136,8 @@ bool computes_in_lanes() {
   const Numbers<std::int32_t, 16> words;
   const auto n = number<std::int32_t>(), gain = n & INT32_MAX;
   const FactorTraits how{.twice = draw() % 2 == 0};
-#define AGREES(...)                                                                       \
-  agrees<Lanes>([&]<class L>(L, [[maybe_unused]] auto a, [[maybe_unused]] auto b,          \
+#define AGREES(...)                                                               \
+  agrees<Lanes>([&]<class L>(L, [[maybe_unused]] auto a, [[maybe_unused]] auto b, \
                              [[maybe_unused]] auto c) { return __VA_ARGS__; })
   return AGREES(L::subtract(L::add(L::multiply(a, n), n), L::subtract(L::multiply(b, c), n))) &&
          AGREES(L::multiply_add(L::abs(a), L::leading_zeros(b), n)) &&
@@ -179,8 +179,8 @@ bool copies_runs() {
   if (!Hooks::template copy_runs<Bytes, To, From>(out, in, count))
     for (Index i = 0; i < count; ++i) Hooks::template copy_run<Bytes>(out + i * To, in + i * From);
   for (Index i = 0; i < count * Bytes; ++i)
-    wanted.at[place + i / Bytes * To + i % Bytes] = static_cast<const volatile std::uint8_t&>(
-        from.at[start + i / Bytes * From + i % Bytes]);
+    wanted.at[place + i / Bytes * To + i % Bytes] =
+        static_cast<const volatile std::uint8_t&>(from.at[start + i / Bytes * From + i % Bytes]);
   return found == wanted;
 }
 
@@ -260,8 +260,8 @@ int first_failure() {
 
 int check_both_layouts() {
   using Best = Native<Isa::helium>::type;
-  for (const auto check :
-       {first_failure<Native<Isa::portable>::type>, first_failure<Best>, first_failure_in_rows<Best>})
+  for (const auto check : {first_failure<Native<Isa::portable>::type>, first_failure<Best>,
+                           first_failure_in_rows<Best>})
     if (const int failure = check(); failure != 0) return failure;
   return 0;
 }

@@ -33,9 +33,18 @@ def arithmetic(n: tflite_model.Net) -> list[Tensor]:
         n.op("TANH", x, out=unit),
         n.op("SOFTMAX", n.input(*extents(n.random, 5, 90)), out=shares, kind="Softmax", beta=1.0),
         n.op("MEAN", x, n.integers([1]), kind="Reducer"),
-        n.op("SUM", n.input(3, *extents(n.random, 200)), n.integers([1]), out=n.span(-9, 150), kind="Reducer"),
+        n.op(
+            "SUM",
+            n.input(3, *extents(n.random, 200)),
+            n.integers([1]),
+            out=n.span(-9, 150),
+            kind="Reducer",
+        ),
         n.op("REDUCE_MIN", x, n.integers([n.random.integers(3)]), kind="Reducer"),
-        *(n.op("ARG_MAX", x, n.integers(axis), out=Codes("int32"), kind="ArgMax", outputType=2) for axis in (0, 2)),
+        *(
+            n.op("ARG_MAX", x, n.integers(axis), out=Codes("int32"), kind="ArgMax", outputType=2)
+            for axis in (0, 2)
+        ),
     ]
 
 
@@ -64,7 +73,13 @@ def movement(n: tflite_model.Net) -> list[Tensor]:
         n.op("TRANSPOSE", x, n.integers([0, 2, 1])),
         n.op("TRANSPOSE", narrow, n.integers([1, 0, 2])),
         n.op("REVERSE_V2", x, n.integers([2])),
-        n.op("GATHER", x, n.input(3, low=0, high=shape[1] - 1, codes=Codes("int32")), kind="Gather", axis=1),
+        n.op(
+            "GATHER",
+            x,
+            n.input(3, low=0, high=shape[1] - 1, codes=Codes("int32")),
+            kind="Gather",
+            axis=1,
+        ),
     ]
 
 
@@ -91,7 +106,10 @@ def full_range(n: onnx_model.Net) -> list[Array]:
 def general_layers(n: onnx_model.Net) -> list[str]:
     """The recipes of PyTorch and ONNX."""
     shape, gain = extents(n.random, 5, 70), n.random.uniform(0.5, 2)
-    byte, word = reals_of(n, shape, ("int8", 0.05 * gain, 3)), reals_of(n, shape, ("int16", 2e-4 * gain, 0))
+    byte, word = (
+        reals_of(n, shape, ("int8", 0.05 * gain, 3)),
+        reals_of(n, shape, ("int16", 2e-4 * gain, 0)),
+    )
     kept = n.raw("Where", n.plain_input(shape, "bool"), byte, n.constant(-np.inf))
     image = reals_of(n, [1, *extents(n.random, 6, 6, 6)], ("int8", 0.1, -7))
     doubled = n.raw("Resize", image, "", n.constant([1, 1, 2, 2]), mode="linear")

@@ -41,6 +41,6 @@ inline constexpr planner::Family compact_family{.alignment = compact::alignment,
                                                 .add_conv = add_compact_conv,
                                                 .pool_lead = compact_pool_lead,
                                                 .aligns_parts = true,
- .add_finished = add_finished};
+                                                .add_finished = add_finished};
 
 }  // namespace armq::detail::firmware

@@ -258,10 +258,9 @@ struct Finished {
 };
 
 /// A record's tag is its position here.
-using Tagged =
-    std::tuple<Summary, Port, Branch, Conv, Pack, Chain, Pool, Matmul, Reduce, Resize, Copy, Fill,
-               Gather, Scatter, Guard, Ring, Routine, Softmax, Call, Norm, PackedLinear,
- Finished<Matmul>, Finished<Resize>>;
+using Tagged = std::tuple<Summary, Port, Branch, Conv, Pack, Chain, Pool, Matmul, Reduce, Resize,
+                          Copy, Fill, Gather, Scatter, Guard, Ring, Routine, Softmax, Call, Norm,
+                          PackedLinear, Finished<Matmul>, Finished<Resize>>;
 
 }  // namespace record
 

@@ -38,10 +38,11 @@ using Product = compact::Finished<MatmulJob, compact::Chain>;
 using Blend = compact::Finished<ResizeJob, compact::Chain>;
 
 /// What the record with each tag becomes.
-using Loaded = std::tuple<record::Summary, StaticPort, record::Branch, compact::ConvJob,
-                          compact::PackJob, compact::Chain, PoolJob, MatmulJob, ReduceJob,
-                          ResizeJob, CopyJob, FillJob, GatherJob, ScatterJob, GuardJob, RingJob,
-                          RoutineJob, SoftmaxJob, record::Call, NormJob, PackedLinearJob, Product, Blend>;
+using Loaded =
+    std::tuple<record::Summary, StaticPort, record::Branch, compact::ConvJob, compact::PackJob,
+               compact::Chain, PoolJob, MatmulJob, ReduceJob, ResizeJob, CopyJob, FillJob,
+               GatherJob, ScatterJob, GuardJob, RingJob, RoutineJob, SoftmaxJob, record::Call,
+               NormJob, PackedLinearJob, Product, Blend>;
 
 enum class Direction : std::uint8_t { load, store };
 

@@ -66,7 +66,7 @@ constexpr void run_plainly(const planner::Blend& blend, const std::byte* const* 
   with_activation(job.dtype, [&]<class T>(T) {
     finish_plainly(blend.finish, job.items() * row, output, [&](Index at) {
       return reference::bilinear_sum<T>(job, inputs[0], at / row, at % row / job.channels,
-                                 at % job.channels);
+                                        at % job.channels);
     });
   });
 }

@@ -19,7 +19,8 @@ constexpr bool makes_wide_sums(const Graph& graph, NodeId node) {
 
 /// Whether a node makes integers from `value` and numbers alone.
 constexpr bool maps_elements(const Graph& graph, NodeId node, ValueId value) {
-  if (node == NodeId::none || !is_chainable(graph, node) || graph.op(node) == Op::table) return false;
+  if (node == NodeId::none || !is_chainable(graph, node) || graph.op(node) == Op::table)
+    return false;
   for (const ValueId input : graph.inputs(node))
     if (input != value && (!graph.is_constant(input) || element_count(graph.shape(input)) != 1 ||
                            size_of(graph.dtype(input)) > 4))

@@ -110,8 +110,8 @@ struct StepNote {
   std::string_view kernel{};
   std::int64_t macs = 0;
   DType input_type = DType::float32;
-  ValueId result{};  ///< The value that the step completes, if any,
-  Index offset = 0;  ///< and its place in the arena.
+  ValueId result{};      ///< The value that the step completes, if any,
+  Index offset = 0;      ///< and its place in the arena.
   Index live_bytes = 0;  ///< How much of the arena is in use during the step, without state.
 };
 
@@ -135,7 +135,7 @@ struct Program {
   Index state_bytes = 0;  ///< The end of the arena, where only the variables lie.
   Index constant_bytes = 0;
   LeanVector<Index> constant_starts{};  ///< Of each buffer among the constants, in order.
-  bool reproducible = false;  ///< Its floats have the same bits on every instruction set.
+  bool reproducible = false;            ///< Its floats have the same bits on every instruction set.
 
   template <class Job>
   constexpr const Job& job(const ProgramStep& step) const {

@@ -52,8 +52,8 @@ using Any = Value<L, std::numeric_limits<T>::min(), std::numeric_limits<T>::max(
 
 /// A result of `A` that wraps if its exact value, from `Min` to `Max`, does not fit.
 template <Bounded A, Long Min = INT32_MIN, Long Max = INT32_MAX>
-using Made =
-    std::conditional_t<fits(Min, Max), Value<typename A::Lanes, Min, Max>, Value<typename A::Lanes>>;
+using Made = std::conditional_t<fits(Min, Max), Value<typename A::Lanes, Min, Max>,
+                                Value<typename A::Lanes>>;
 
 template <class L, Long C>
 ARMQ_FOLDED inline Value<L, C, C> constant() {
@@ -116,11 +116,11 @@ ARMQ_FOLDED inline auto operator-(A a, B b) {
 
 template <Bounded A, Bounded B>
 inline constexpr Long least_product =
-    std::min({A::min * B::min, A::min * B::max, A::max * B::min, A::max * B::max});
+    std::min({A::min * B::min, A::min* B::max, A::max* B::min, A::max* B::max});
 
 template <Bounded A, Bounded B>
 inline constexpr Long largest_product =
-    std::max({A::min * B::min, A::min * B::max, A::max * B::min, A::max * B::max});
+    std::max({A::min * B::min, A::min* B::max, A::max* B::min, A::max* B::max});
 
 template <Bounded A, Bounded B>
 ARMQ_FOLDED inline auto operator*(A a, B b) {
@@ -206,13 +206,14 @@ ARMQ_FOLDED inline auto within(A a) {
 
 // Rescales and tables.
 
-/// Whether `scaled` is exact for all of `A`. Where it is not, it is beyond 2^28, with the right sign.
+/// Whether `scaled` is exact for all of `A`. Where it is not, it is beyond 2^28, with the right
+/// sign.
 template <FixedPoint Factor, Rounding How, Bounded A>
 inline constexpr bool scales_exactly = [] {
   const auto [multiplier, shift] = normalized(Factor, How);
-  const Long factor = shift > 31                            ? 1
+  const Long factor = shift > 31                             ? 1
                       : multiplier % (Long{1} << shift) == 0 ? multiplier >> shift
-                                                            : Long{1} << (31 - shift);
+                                                             : Long{1} << (31 - shift);
   return fits(A::min * factor, A::max * factor);
 }();
 

@@ -133,7 +133,8 @@ class ChainKernel {
     template <Index Axis, Index Steps>
     ARMQ_FOLDED void move() {
       [&]<std::size_t... I>(std::index_sequence<I...>) ARMQ_FOLDED {
-        ((Job.strides[I][Axis] == 0 ? void() : advance(next[I], Steps * Job.strides[I][Axis])), ...);
+        ((Job.strides[I][Axis] == 0 ? void() : advance(next[I], Steps * Job.strides[I][Axis])),
+         ...);
       }(std::make_index_sequence<static_cast<std::size_t>(Job.input_count)>{});
     }
   };

@@ -127,7 +127,8 @@ struct Forms {
     return reinterpret_cast<const T*>(table.bytes);
   }
 
-  /// A processor can saturate to a type in one instruction, so the zero point comes first if it can.
+  /// A processor can saturate to a type in one instruction, so the zero point comes first if it
+  /// can.
   ARMQ_FOLDED static auto rescaled(auto a) {
     constexpr Long zero = With.output_zero_point;
     const auto steps = scaled<With.factor, With.rounding>(a);

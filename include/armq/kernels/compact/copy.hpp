@@ -86,7 +86,8 @@ class FillKernel {
       Hooks::template copy_run<Job.run>(to, bytes.data());
     } else {
       using T = Storage<repeats(1) ? DType::int8 : repeats(2) ? DType::int16 : DType::int32>;
-      Hooks::fill(reinterpret_cast<T*>(to), static_cast<T>(Job.pattern), Job.run / Index{sizeof(T)});
+      Hooks::fill(reinterpret_cast<T*>(to), static_cast<T>(Job.pattern),
+                  Job.run / Index{sizeof(T)});
     }
   }
 };
@@ -97,9 +98,9 @@ ARMQ_FOLDED inline void for_each_index(const IndexedRows& job, const std::byte* 
                                        Visitor visit) {
   for (Index batch = 0, at = 0; batch < job.batches; ++batch)
     for (Index i = 0; i < job.indices; ++i, ++at)
-      visit(at * job.row_bytes,
-            (batch * job.rows + job.row(reference::read<std::int32_t>(indices, at))) *
-                job.row_bytes);
+      visit(
+          at * job.row_bytes,
+          (batch * job.rows + job.row(reference::read<std::int32_t>(indices, at))) * job.row_bytes);
 }
 
 template <class Hooks, const GatherJob& Job>

@@ -55,9 +55,8 @@ class Finisher {
 
   template <class Visitor>
   ARMQ_FOLDED void for_each_real(float* results, Index count, Visitor visit) const {
-    Lanes::exactly(results, [&]<class L>(L) ARMQ_FOLDED {
-      for_each_vector<L>(count, form_.ragged, visit);
-    });
+    Lanes::exactly(results,
+                   [&]<class L>(L) ARMQ_FOLDED { for_each_vector<L>(count, form_.ragged, visit); });
   }
 
   template <std::integral Sum>

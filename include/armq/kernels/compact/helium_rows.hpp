@@ -88,7 +88,8 @@ struct HeliumRows : Plain<Isa::helium, true> {
   template <Index Bytes, Index To, Index From>
   ARMQ_FOLDED static bool copy_runs(std::byte* to, const std::byte* from, Index count) {
     constexpr Index stride = To == Bytes ? From : To;
-    if constexpr (Bytes > 4 || Bytes == 3 || (To != Bytes && From != Bytes) || stride % Bytes != 0) {
+    if constexpr (Bytes > 4 || Bytes == 3 || (To != Bytes && From != Bytes) ||
+                  stride % Bytes != 0) {
       return false;
     } else {
       auto dense = reinterpret_cast<std::uintptr_t>(To == Bytes ? to : from);

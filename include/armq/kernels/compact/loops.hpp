@@ -31,7 +31,8 @@ template <class Lanes, Index Count, class Visitor>
 ARMQ_FOLDED inline void for_each_vector(Visitor visit) {
   if constexpr (Count >= Lanes::count)
     for_count(Count / Lanes::count, [&]() ARMQ_FOLDED { visit(Lanes{}); });
-  if constexpr (Count % Lanes::count != 0) visit(typename Lanes::template First<Count % Lanes::count>{});
+  if constexpr (Count % Lanes::count != 0)
+    visit(typename Lanes::template First<Count % Lanes::count>{});
 }
 
 /// Helium's loads and stores can move their pointer on, but cannot add an index to it. So the

@@ -49,7 +49,8 @@ class PackedLinearKernel {
   static constexpr Index word_codes = layout.word_codes();
 
   /// Codes that centre on their zero point become signed if their top bits are flipped.
-  static constexpr bool is_centred = !layout.has_zero_points && layout.zero_point == 1 << (bits - 1);
+  static constexpr bool is_centred =
+      !layout.has_zero_points && layout.zero_point == 1 << (bits - 1);
   static constexpr auto top_bits =
       static_cast<std::int32_t>(UINT32_MAX / ((1U << bits) - 1) << (bits - 1));
 
@@ -120,9 +121,8 @@ class PackedLinearKernel {
       Rows rows = first;
       typename L::Reals totals[band] = {};
       for_count(layout.blocks, [&]() ARMQ_FOLDED { add_block<L>(totals, words, width, rows); });
-      for_each_row([&](Index row) ARMQ_FOLDED {
-        L::store(to + row * layout.columns + column, totals[row]);
-      });
+      for_each_row([&](Index row)
+                       ARMQ_FOLDED { L::store(to + row * layout.columns + column, totals[row]); });
     }
   }
 };

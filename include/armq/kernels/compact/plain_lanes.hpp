@@ -138,7 +138,9 @@ struct Scalar {
   static Reals fused(Reals sum, Reals a, Reals b) { return fused_multiply_add(a, b, sum); }
   /// Keeps the compiler from fusing a product with a sum.
   static Reals rounded(Reals product) { return math::through_memory(product); }
-  static Reals clamp(Reals values, float low, float high) { return alone(std::clamp(values, low, high)); }
+  static Reals clamp(Reals values, float low, float high) {
+    return alone(std::clamp(values, low, high));
+  }
 
  private:
   /// Clang would make Helium's vectors of a loop over these.

@@ -46,7 +46,8 @@ class ProductKernel {
   /// row's sum, less `l` times the sum of the column less `r`.
   template <Index Width>
   ARMQ_FOLDED static void multiply(const T* row, const T* columns, Output* to) {
-    constexpr auto zeros = static_cast<std::int32_t>(std::int64_t{job.right_zero_point} * job.depth);
+    constexpr auto zeros =
+        static_cast<std::int32_t>(std::int64_t{job.right_zero_point} * job.depth);
     std::int32_t of_columns[block] = {};
     for (Index i = 0; i < Width && job.left_zero_point != 0; ++i) {
       const std::int32_t sum =
@@ -66,9 +67,8 @@ class ProductKernel {
     const std::int32_t of_row = Scalar::multiply(made.sum, -job.right_zero_point);
     if constexpr (Last::in_lanes && Lanes::count == block) {
       const auto sums = Lanes::add(Lanes::load(made.with), Lanes::load(of_columns));
-      for_each_vector<Lanes, Width>([&]<class L>(L) ARMQ_FOLDED {
-        L::store(to, Last::of_lanes(Lanes::add(sums, of_row)));
-      });
+      for_each_vector<Lanes, Width>(
+          [&]<class L>(L) ARMQ_FOLDED { L::store(to, Last::of_lanes(Lanes::add(sums, of_row))); });
     } else {
 #pragma GCC unroll 4
       for (Index i = 0; i < Width; ++i) {

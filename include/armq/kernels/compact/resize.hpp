@@ -16,7 +16,8 @@ ARMQ_FOLDED inline void resize_nearest(const std::byte* from, std::byte* to) {
   const std::byte* previous = nullptr;
   for (Index batch = 0; batch < Job.batches; ++batch) {
     for (Index y = 0; y < Job.y.outputs; ++y, to += made) {
-      const std::byte* row = from + (batch * Job.y.inputs + Job.y.nearest(y)) * Job.x.inputs * pixel;
+      const std::byte* row =
+          from + (batch * Job.y.inputs + Job.y.nearest(y)) * Job.x.inputs * pixel;
       if (row == previous)
         Hooks::template copy_run<made>(to, to - made);
       else
@@ -48,7 +49,8 @@ class BlendKernel {
       for (Index y = 0; y < job.y.outputs; ++y) {
         const ResizeJob::Sample down = job.y.sample(y);
         for (Index x = 0; x < job.x.outputs; ++x)
-          blend(image + down.low * row, image + down.high * row, {job.y, down}, job.x.sample(x), to);
+          blend(image + down.low * row, image + down.high * row, {job.y, down}, job.x.sample(x),
+                to);
       }
     }
   }

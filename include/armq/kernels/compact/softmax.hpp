@@ -28,7 +28,7 @@ class SoftmaxKernel {
       recipe.form == SoftmaxForm::nibbles || recipe.form == SoftmaxForm::short_nibbles;
   static constexpr bool keeps_terms = sizeof(Out) == 2 && recipe.form == SoftmaxForm::litert_int16;
 
-  static constexpr int term_bits = is_nibbles                                  ? 23
+  static constexpr int term_bits = is_nibbles                                 ? 23
                                    : recipe.form == SoftmaxForm::litert_int16 ? 15
                                    : recipe.form == SoftmaxForm::litert_int8  ? 19
                                                                               : 31;
@@ -62,9 +62,8 @@ class SoftmaxKernel {
   ARMQ_FOLDED static void for_each([[maybe_unused]] const Flag* mask, Visitor visit) {
     for_each_vector<Lanes, Job.length>([&]<class L>(L lanes) ARMQ_FOLDED {
       if constexpr (has_mask)
-        visit(lanes, [kept = take(lanes, mask)](Ints values) ARMQ_FOLDED {
-          return L::if_equal(kept, L::all(0), kept, values);
-        });
+        visit(lanes, [kept = take(lanes, mask)](Ints values)
+                         ARMQ_FOLDED { return L::if_equal(kept, L::all(0), kept, values); });
       else
         visit(lanes, [](Ints values) ARMQ_FOLDED { return L::only(values); });
     });
@@ -142,8 +141,7 @@ class SoftmaxKernel {
                        {.twice = recipe.form == SoftmaxForm::litert_int8, .rectified = true});
   }
 
-  ARMQ_FOLDED void finish(const In* from, const Flag* mask, Ints largest, Sum sum,
-                          Out* to) const {
+  ARMQ_FOLDED void finish(const In* from, const Flag* mask, Ints largest, Sum sum, Out* to) const {
     const reference::SoftmaxTerms entries{recipe, reinterpret_cast<const std::byte*>(table_)};
     const bool keeps_any = !has_mask || sum > 0;
     const FixedPoint factor =
