@@ -49,7 +49,10 @@ std::vector<std::string_view> planner_pass_names() { return planner_passes.names
 
 void show_planner_passes(Graph graph, bool is_firmware, const PassObserver& observer) {
   // Planning meets any error again, and reports it.
-  if (!is_firmware || DetachEnds{}(graph)) static_cast<void>(planner_passes(graph, observer));
+  if (!is_firmware)
+    static_cast<void>(planner_passes(graph, observer));
+  else if (DetachEnds{}(graph))
+    static_cast<void>(detail::planner::compact_passes(graph, observer));
 }
 
 Status write_firmware(const std::string& header, Model lowered, const EmitOptions& options,

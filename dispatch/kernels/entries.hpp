@@ -32,6 +32,7 @@ Entry<ScatterJob> scatter;
 Entry<SoftmaxJob> softmax;
 Entry<NormJob> norm;
 Entry<PackedLinearJob> packed_linear;
+Entry<GateJob> gate;
 
 }  // namespace entries
 }  // namespace ARMQ_ISA_NAMESPACE

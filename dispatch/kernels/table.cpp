@@ -28,6 +28,7 @@ constinit const KernelTable ARMQ_ISA{
     {run_conv, entries::spin},
     entries::matmul,
     {entries::chain, entries::pool, entries::reduce, entries::resize, entries::copy, entries::fill,
-     entries::gather, entries::scatter, entries::softmax, entries::norm, entries::packed_linear}};
+     entries::gather, entries::scatter, entries::softmax, entries::norm, entries::packed_linear,
+     entries::gate}};
 
 }  // namespace armq::detail::built

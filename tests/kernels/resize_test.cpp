@@ -38,5 +38,16 @@ TEST(Resize, FollowsTheReference) {
   }
 }
 
+TEST(Resize, CutsLongRowsIntoStrips) {
+  for (const auto& [columns, channels] : {std::pair<Index, Index>{700, 1}, {90, 21}, {3, 600}}) {
+    Draw draw(1);
+    ResizeJob job{int8, true, 2, channels, {2, 5, 5, 2, -1}, {columns / 2, columns, 4, 2, -1}};
+    job.rescale = {true, FixedPoint::nearest(0.05), Rounding::single, 3};
+    EXPECT_TRUE(follows_reference({&OpKernels::resize, job},
+                                  {draw.tensor(int8, {2, 2, columns / 2, channels})}, int8,
+                                  {2, 5, columns, channels}));
+  }
+}
+
 }  // namespace
 }  // namespace armq::detail::job_testing

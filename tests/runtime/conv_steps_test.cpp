@@ -55,6 +55,29 @@ TEST(ConvSteps, TransposedConvolutionsMatchTheReferenceLoop) {
   }
 }
 
+TEST(ConvSteps, ATransposedLayerWhosePatchesDoNotOverlapIsPointwise) {
+  for (const DType dtype : {DType::int8, DType::int16, DType::float32}) {
+    Sketch s;
+    const ValueId x = s.input(dtype, {2, 3, 2, 4, 7});
+    const ValueId weights =
+        s.constant(dtype == DType::float32 ? dtype : DType::int8, {5, 2, 3, 2, 7});
+    const attr::Conv conv{.window = {{.stride = 2}, {.stride = 3}, {.stride = 2}}};
+    const ValueId bias = s.bias_for(x, 5);
+    const auto layer = [&](ValueId filter) {
+      const ValueId sums = s.b.conv(x, filter, bias, conv, Op::conv_transpose);
+      if (dtype == DType::float32) return sums;
+      return s.rescale(sums, 0.002, {.to = dtype, .per_channel = true});
+    };
+    // Weights that are no constant of the graph go phase by phase.
+    const ValueId by_phases = layer(s.b.op(Op::identity, {weights}));
+    const ValueId joined = s.b.concat({layer(weights), by_phases}, 4);
+    s.finish({s.b.slice(joined, 4, 0, 5), s.b.slice(joined, 4, 5, 5)});
+    EXPECT_EQ(std::ranges::count(checked_kernels(s.graph), "conv"), 2 * 3 * 2 + 1);
+    const Tensors results = results_of(planned(s.graph), noise_for(s.graph));
+    EXPECT_TRUE(results[0] == results[1]);
+  }
+}
+
 TEST(ConvSteps, DepthwiseWeightsAreInTosasOrder) {
   std::mt19937 random(4);
   const Tensors given{noise(DType::int8, {2, 6, 5, 3}, random),

@@ -193,6 +193,148 @@ TEST(Fusion, WhatNoInputAffectsIsComputedOnce) {
   EXPECT_EQ(checked_kernels(s.finish({z})), Names({"conv", "chain"}));
 }
 
+/// A squeeze-and-excite product.
+ValueId gated(Sketch& s, ValueId x, ValueId gates, double factor, Rounding rounding) {
+  const DType dtype = s.graph.dtype(x);
+  const auto zero_point = [&] {
+    return dtype == DType::int8 ? static_cast<std::int32_t>(s.random() % 256) - 128 : 0;
+  };
+  const ValueId wide = s.widen(gates, 1, zero_point());
+  const ValueId product = s.b.op(Op::mul, {wide, s.widen(x, 1, zero_point())});
+  return s.rescale(product, dtype == DType::int8 ? factor : factor / 256,
+                   {dtype, rounding, false, 0, zero_point()});
+}
+
+/// As a concat brings its parts to one scale.
+ValueId rescaled(Sketch& s, ValueId x, double factor = 0.77) {
+  const DType dtype = s.graph.dtype(x);
+  if (dtype == DType::float32) return s.b.clamp(x, -30, 30);
+  const std::int32_t zero_point = dtype == DType::int8 ? -100 : 0;
+  return s.rescale(x, factor, {dtype, Rounding::single, false, zero_point, zero_point / 3});
+}
+
+ValueId enlarged(Sketch& s, ValueId x, Index times, bool bilinear) {
+  const attr::ResizeAxis axis{2 * times, 2, 1 - times, times - 1};
+  const ValueId y = s.b.op(Op::resize, {x}, attr::Resize{bilinear, axis, axis});
+  const DType dtype = s.graph.dtype(x);
+  if (!bilinear || dtype == DType::float32) return y;
+  return s.rescale(y, 0.25 / static_cast<double>(times * times), {.to = dtype});
+}
+
+/// Of a tensor with its channels first.
+ValueId shuffled(Sketch& s, ValueId x, Index groups) {
+  const Shape shape = s.graph.shape(x);
+  const ValueId split = s.b.reshape(x, {shape[0], groups, shape[1] / groups, shape[2], shape[3]});
+  return s.b.reshape(s.b.transpose(split, {0, 2, 1, 3, 4}), shape);
+}
+
+constexpr Shape to_first{0, 3, 1, 2}, to_last{0, 2, 3, 1};
+
+TEST(Fusion, AGateIsOneStep) {
+  for (const DType dtype : {DType::int8, DType::int16})
+    for (const Index channels : {1, 24, 64, 133})
+      for (const Rounding rounding : {Rounding::single, Rounding::twice}) {
+        Sketch s;
+        const ValueId x = s.input(dtype, {2, channels == 1 ? 300 : 9, 5, channels});
+        const ValueId y = gated(s, x, s.input(dtype, {2, 1, 1, channels}), 0.0071, rounding);
+        EXPECT_EQ(checked_kernels(s.finish({s.b.clamp(y, -120, 30000)})) == Names{"gate"},
+                  dtype == DType::int8 || rounding == Rounding::single);
+      }
+}
+
+TEST(Fusion, AGateIsExactForEveryPairOfCodes) {
+  Tensor codes(DType::int8, {256, 256}), gates(DType::int8, {1, 256});
+  for (Index at = 0; at < codes.size(); ++at) codes.set(at, at / 256 - 128);
+  for (Index at = 0; at < gates.size(); ++at) gates.set(at, at - 128);
+  for (const double factor : {0.00524, 0x1p-8, 1 / 255.0, 0.031, 0.9}) {
+    Sketch s;
+    const ValueId x = s.input(DType::int8, codes.shape());
+    s.finish({gated(s, x, s.input(DType::int8, gates.shape()), factor, Rounding::single)});
+    const Tensors inputs{codes, gates};
+    expect_results(s.graph, inputs, results_of(planned(s.graph, {.optimize = false}), inputs));
+  }
+}
+
+TEST(Fusion, ShortRescalesAreExact) {
+  for (const DType dtype : {DType::int8, DType::int16})
+    for (const double factor : {1.0, 0.5, 1 / 3.0, 0.99999999, 0.003, 1.7, 62.9, 70.0}) {
+      Sketch s;
+      const ValueId x = s.input(dtype, {3000});
+      const ValueId moved =
+          s.b.op(Op::add, {s.b.cast(x, DType::int32), s.b.scalar(DType::int32, -24, 1)});
+      checked_kernels(s.finish({rescaled(s, x, factor), s.widen(x, factor * 99),
+                                s.rescale(x, factor, {dtype, Rounding::twice}),
+                                s.rescale(moved, factor, {.to = dtype})}));
+    }
+}
+
+TEST(Fusion, AnActivationThatTwoStepsWidenIsComputedOnce) {
+  Sketch s;
+  const ValueId entries = s.constant(DType::int16, {513});
+  const ValueId x = s.rescale(s.b.op(Op::table, {s.input(DType::int16, image), entries}), 0x1p-7,
+                              {.to = DType::int16});
+  const ValueId wide = s.widen(x);
+  const ValueId sums = s.b.op(Op::reduce_sum, {wide}, attr::Axis{1});
+  const ValueId y = s.b.op(Op::sub, {wide, sums});
+  EXPECT_EQ(checked_kernels(s.finish({y})), Names({"chain", "reduce_sum", "chain"}));
+  // The table's input is free once the first step is done.
+  EXPECT_LT(planned(s.graph).arena_bytes(), 8 * element_count(image));
+}
+
+TEST(Fusion, ThePartsOfAConcatAreMadeInPlace) {
+  for (const DType dtype : {DType::int8, DType::int16, DType::float32}) {
+    Sketch s;
+    const ValueId x = s.input(dtype, {2, 8, 6, 10});
+    const ValueId coarse = rescaled(s, enlarged(s, s.input(dtype, {2, 4, 3, 7}), 2, false));
+    const ValueId y = s.b.concat(
+        {s.layer(x, 9, dtype == DType::float32 ? WindowAxis{} : WindowAxis{3, 1, 1, 1, 1}),
+         rescaled(s, s.b.slice(x, 3, 4, 5)), coarse},
+        3);
+    const std::string rescale = dtype == DType::float32 ? "clamp" : "rescale";
+    EXPECT_EQ(checked_kernels(s.finish({y})), Names({rescale, "resize", "conv", rescale}));
+  }
+}
+
+TEST(Fusion, APartIsCopiedIfAnotherReaderNeedsItDense) {
+  Sketch s;
+  const ValueId part = s.layer(s.input(DType::int8, image), 4);
+  const ValueId y = s.b.concat({part, s.layer(part, 3)}, 3);
+  EXPECT_EQ(checked_kernels(s.finish({y})), Names({"conv", "conv", "concat"}));
+}
+
+TEST(Fusion, AChannelShuffleKeepsTheChannelsLast) {
+  for (const DType dtype : {DType::int8, DType::int16, DType::float32})
+    for (const Index groups : {2, 3, 4, 8}) {
+      Sketch s;
+      const Index half = groups * 9;
+      ValueId x = s.b.transpose(s.input(dtype, {2, 3, 4, 2 * half}), to_first);
+      x = shuffled(s, x, groups);
+      const ValueId branch = s.layer(s.b.transpose(s.b.slice(x, 1, half, half), to_last), half, {});
+      x = s.b.concat({s.b.slice(x, 1, 0, half), s.b.transpose(branch, to_first)}, 1);
+      EXPECT_EQ(checked_kernels(s.finish({s.b.transpose(shuffled(s, x, groups), to_last)})),
+                Names({"transpose", "slice", "conv", "concat", "transpose"}));
+    }
+}
+
+TEST(Fusion, ABilinearResizeTakesItsRescaleAndFollowsATranspose) {
+  for (const DType dtype : {DType::int8, DType::int16})
+    for (const Index times : {2, 3, 4, 5}) {
+      Sketch s;
+      const ValueId y = enlarged(s, s.input(dtype, {2, 3, 5, 3}), times, true);
+      EXPECT_EQ(checked_kernels(s.finish({s.b.transpose(y, to_first)})),
+                times < 4 ? Names({"resize", "transpose"}) : Names({"transpose", "resize"}));
+    }
+}
+
+TEST(Fusion, ThreadsSumTheRowsThatTheyMade) {
+  for (const DType dtype : {DType::int8, DType::int16}) {
+    Sketch s;
+    const ValueId wide = s.widen(s.input(dtype, {1, 600, 45}), 1, dtype == DType::int8 ? 3 : 0);
+    checked_kernels(s.finish({s.b.op(Op::reduce_sum, {wide}, attr::Axis{1})}));
+    EXPECT_EQ(planned(s.graph, {.threads = 3}).steps()[0].threads, 3);
+  }
+}
+
 /// Adds one of the patterns above to a graph whose values all have one shape and type.
 ValueId random_node(Sketch& s, const Values& known) {
   const auto draw = [&](std::size_t count) { return s.random() % count; };
@@ -201,7 +343,29 @@ ValueId random_node(Sketch& s, const Values& known) {
   };
   const ValueId a = any(), b = any();
   const Shape shape = s.graph.shape(a);
-  switch (draw(8)) {
+  const Index channels = shape.back(), cut = 1 + static_cast<Index>(draw(3));
+  const auto joined = [&](ValueId left, ValueId right, Index axis) {
+    return s.b.concat(
+        {rescaled(s, s.b.slice(left, axis, cut, channels - cut)), s.b.slice(right, axis, 0, cut)},
+        axis);
+  };
+  switch (draw(14)) {
+    case 8: return joined(a, b, 3);
+    case 9: return s.b.concat({s.layer(a, cut), s.layer(b, channels - cut, {})}, 3);
+    case 10: {
+      const ValueId first = joined(s.b.transpose(a, to_first), s.b.transpose(b, to_first), 1);
+      return s.b.transpose(shuffled(s, first, 2), to_last);
+    }
+    case 11: return gated(s, a, s.b.slice(s.b.slice(b, 1, 0, 1), 2, 0, 1), 0.01, Rounding::single);
+    case 12: {
+      const ValueId part = rescaled(s, a), whole = s.b.concat({b, part}, draw(2) == 0 ? 1 : 3);
+      const Index axis = s.graph.shape(whole)[1] == shape[1] ? 3 : 1;
+      return quantized_add(s, s.b.slice(whole, axis, cut, shape[axis]), part);
+    }
+    case 13: {
+      const ValueId large = enlarged(s, s.b.slice(a, 1, 0, 3), 2, draw(2) == 0);
+      return s.b.slice(rescaled(s, large), 2, cut, shape[2]);
+    }
     case 0: return s.layer(a, shape.back());
     case 1: return s.layer(s.b.pad(s.b.slice(a, 1, 1, shape[1] - 1), 1, 0, 1), shape.back(), {});
     case 2: return s.b.clamp(a, -100, 100);

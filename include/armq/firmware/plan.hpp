@@ -18,7 +18,8 @@ constexpr Result<planner::Program> plan(Graph& graph, Isa isa, PlanOptions optio
   if (options.external_ends)
     return Error(Errc::unsupported, "firmware keeps its inputs and outputs in its arena");
   options.threads = 1;
-  return planner::make_program(graph, isa, options, compact_family);
+  return planner::make_program<void, ConvKernelList, planner::compact_passes>(graph, isa, options,
+                                                                              compact_family);
 }
 
 }  // namespace armq::detail::firmware

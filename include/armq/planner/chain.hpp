@@ -8,6 +8,7 @@
 #include "armq/kernels/ops/chain/builder.hpp"
 #include "armq/planner/alias.hpp"
 #include "armq/planner/factors.hpp"
+#include "armq/planner/pitch.hpp"
 
 namespace armq::detail::planner {
 
@@ -39,6 +40,11 @@ class ChainTranslator {
   /// With `block_rows`, the job is for only so many rows of the last two axes.
   constexpr ChainTranslator(const Graph& graph, const Shape& shape, Index block_rows = 0)
       : graph_(&graph), shape_(shape), block_rows_(block_rows), builder_(in_block(shape)) {}
+
+  /// For tensors with gaps. `reads` has a pitch for each of the `inputs`, or none at all.
+  constexpr ChainTranslator(const Graph& graph, const Shape& shape, const LeanVector<Pitch>& reads,
+                            Pitch result)
+      : graph_(&graph), shape_(shape), pitches_(reads), builder_(shape, result.strides(shape)) {}
 
   /// Takes nodes in the graph's order. False if they are too many for one job.
   constexpr bool add(const std::vector<NodeId>& nodes) {
@@ -84,7 +90,8 @@ class ChainTranslator {
       return builder_.constant(dtype, graph_->constant(value).real(0));
     inputs_.push_back(value);
     if (count == 1) return builder_.input(dtype, {});
-    return builder_.input(dtype, in_block(count == whole ? shape_ : shape));
+    const Pitch pitch = pitches_.empty() ? Pitch{} : pitches_[inputs_.size() - 1];
+    return builder_.input(dtype, in_block(count == whole ? shape_ : shape), pitch.strides(shape_));
   }
 
   constexpr Value translate(NodeId node) {
@@ -173,7 +180,8 @@ class ChainTranslator {
 
   const Graph* graph_;
   Shape shape_;
-  Index block_rows_;
+  Index block_rows_ = 0;
+  LeanVector<Pitch> pitches_;
   ChainBuilder builder_;
   LeanVector<Known> known_;
   Values inputs_;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "armq/core/lean/vector.hpp"
+#include "armq/kernels/ops/copy/reference.hpp"
 #include "armq/planner/conv_task.hpp"
 #include "armq/planner/fusion.hpp"
 #include "armq/planner/packing.hpp"
@@ -17,12 +19,13 @@ namespace armq::detail::planner {
 template <class Lazy = void>
 class ConvSteps {
  public:
-  constexpr ConvSteps(Schedule& schedule, const ConvTail& tail, Place output)
+  constexpr ConvSteps(Schedule& schedule, const ConvTail& tail, Place output, Pitch pitch = {})
       : schedule_(&schedule),
         graph_(&schedule.graph()),
         tail_(tail),
         stage_(*graph_, tail),
         output_(output),
+        pitch_(pitch),
         data_(graph_->input(tail.conv, 0)),
         weights_(graph_->input(tail.conv, 1)),
         bias_(graph_->input(tail.conv, 2)) {}
@@ -40,6 +43,14 @@ class ConvSteps {
                               conv.input_zero_point,
                               conv.weight_zero_point};
     packing.layer.local_bound = conv.local_bound;
+    packing.layer.threads = schedule_->threads();
+    if (is_transposed(graph_->op(tail_.conv)) && has_own_patches(conv, filter))
+      return add_patches(packing);
+    if (pitch_) {
+      const Shape strides = output_strides();
+      for (Index axis = 0; axis < strides.size() - 1; ++axis)
+        packing.layer.output_strides.push_back(strides[axis]);
+    }
     packing.filter = {filter, dense_strides(filter)};
     packing.bias_bytes = bytes_of(*graph_, bias_);
     set_stage(packing);
@@ -55,6 +66,11 @@ class ConvSteps {
   }
 
  private:
+  constexpr Shape output_strides() const {
+    const Shape shape = graph_->shape(graph_->output(tail_.conv));
+    return pitch_ ? pitch_.strides(shape) : dense_strides(shape);
+  }
+
   constexpr void set_stage(Packing& packing) {
     const OutputStage stage = stage_.whole();
     packing.layer.stage = stage_.without_arrays();
@@ -95,6 +111,65 @@ class ConvSteps {
     return schedule_->check_limits();
   }
 
+  /// Whether each input pixel of a transposed layer alone makes a patch of the output, and has so
+  /// few channels there that the phases would be short of work.
+  constexpr bool has_own_patches(const attr::Conv& conv, const Shape& filter) const {
+    constexpr Index most_channels = 32, most_taps = 64;
+    const auto tiles = [](const WindowAxis& axis) {
+      return axis.size == axis.stride && axis.dilation == 1 && axis.before == 0 && axis.after == 0;
+    };
+    const Index taps = element_count(filter, 1, filter.size() - 1);
+    return schedule_->family().fast_ops && conv.groups == 1 && holds_for_all(conv.window, tiles) &&
+           taps > 1 && taps <= most_taps && filter[0] <= most_channels &&
+           graph_->is_constant(weights_) && graph_->is_constant(bias_) &&
+           !schedule_->buffers().is_constant(output_);
+  }
+
+  /// A new constant, copied from another.
+  constexpr ValueId rearranged(ValueId value, const Shape& shape, const CopyAxes& axes) {
+    Tensor made(graph_->dtype(value), shape);
+    const CopyJob job = CopyJob::strided(made.dtype(), axes);
+    const std::byte* const from = graph_->constant(value).bytes().data();
+    reference::copy(job, &from, made.bytes().data(), 0, job.items());
+    return graph_->add_constant(std::move(made));
+  }
+
+  /// One pointwise layer makes all of each patch, and a copy spreads those out.
+  constexpr Status add_patches(Packing packing) {
+    ConvGeometry& geometry = packing.layer.geometry;
+    const Shape input = geometry.input, strides = output_strides();
+    const Index channels = geometry.output_channels, depth = input.back();
+    const Index taps = element_count(graph_->shape(weights_)) / (channels * depth);
+    CopyAxes spread{{channels, 1, 1}};
+    Index tap_stride = channels, pixel_stride = taps * channels;
+    for (Index axis = geometry.window.size(); axis > 0; --axis) {
+      const Index size = std::exchange(geometry.window[axis - 1], {}).size;
+      spread.insert(0, {size, tap_stride, strides[axis]});
+      spread.insert(0, {input[axis], pixel_stride, size * strides[axis]});
+      tap_stride *= size;
+      pixel_stride *= input[axis];
+    }
+    spread.insert(0, {input[0], pixel_stride, strides[0]});
+
+    geometry.output_channels *= taps;
+    packing.filter = {geometry.weights(), dense_strides(geometry.weights())};
+    const ValueId weights = rearranged(
+        weights_, geometry.weights(),
+        {{taps, depth, channels * depth}, {channels, taps * depth, depth}, {depth, 1, 1}});
+    if (element_count(graph_->shape(bias_)) > 1)
+      bias_ = rearranged(bias_, {taps * channels}, {{taps, 0, channels}, {channels, 1, 1}});
+    packing.bias_bytes = bytes_of(*graph_, bias_);
+    stage_.repeat_channels(taps);
+    set_stage(packing);
+
+    const Index bytes = bytes_of(*graph_, tail_.result);
+    const Place patches = schedule_->buffers().add(bytes);
+    ARMQ_TRY(add_layer(packing, weights, patches));
+    const CopyJob job = CopyJob::strided(graph_->dtype(tail_.result), spread);
+    schedule_->add(job, {"spread", {patches}, output_, bytes / 8, job.items()});
+    return {};
+  }
+
   constexpr Status add_phases(const Packing& whole) {
     const ConvGeometry& geometry = whole.layer.geometry;
     const Shape output = graph_->shape(graph_->output(tail_.conv));
@@ -112,7 +187,7 @@ class ConvSteps {
     if (has_gaps) ARMQ_TRY(add_bias_alone(whole, output));
     if (element_count(counts) == 0) return {};
 
-    const Shape strides = dense_strides(output);
+    const Shape strides = output_strides();
     Shape choice = Shape::filled(counts.size(), 0);
     do {
       Packing part = whole;
@@ -151,6 +226,7 @@ class ConvSteps {
   ConvTail tail_;
   TailStage<Lazy> stage_;
   Place output_;
+  Pitch pitch_;
   ValueId data_, weights_, bias_;
   ValueId factor_pairs_{};  ///< The stage's factors, as a constant.
 };

@@ -50,6 +50,13 @@ class TailStage {
 
   constexpr const OutputStage& without_arrays() const { return stage_; }
 
+  /// For a layer with `times` as many channels, in which its own repeat.
+  constexpr void repeat_channels(Index times) {
+    const std::size_t count = factors_.size();
+    for (std::size_t at = 0; count > 1 && at < count * static_cast<std::size_t>(times - 1); ++at)
+      factors_.push_back(factors_[at]);
+  }
+
   constexpr OutputStage whole() const {
     OutputStage stage = stage_;
     stage.factors = factors_.span();
@@ -87,6 +94,25 @@ class TailFinder {
     return found;
   }
 
+  /// Moves `value` past the clamps that alone use it.
+  constexpr void take_clamps(ValueId& value, OutputRange& range) const {
+    for (NodeId node; (node = next(value, Op::clamp).node) != NodeId::none;) {
+      const auto clamp = graph_->get<attr::Clamp>(node);
+      const DType dtype = graph_->dtype(value);
+      if (dtype != DType::float32) {
+        const auto code = [&](double bound) {
+          return static_cast<std::int32_t>(math::saturate(bound, min_of(dtype), max_of(dtype)));
+        };
+        narrow_range(range.min, range.max, code(clamp.low), code(clamp.high));
+      } else if (!clamp.ignore_nan) {
+        narrow_range(range.low, range.high, math::to_float(clamp.low), math::to_float(clamp.high));
+      } else {
+        return;
+      }
+      value = graph_->output(node);
+    }
+  }
+
  private:
   static constexpr int longest_widening = 3;
 
@@ -121,24 +147,6 @@ class TailFinder {
     found.range.zero_point = rescale.output_zero_point;
     found.result = graph_->output(node);
     return true;
-  }
-
-  constexpr void take_clamps(ValueId& value, OutputRange& range) const {
-    for (NodeId node; (node = next(value, Op::clamp).node) != NodeId::none;) {
-      const auto clamp = graph_->get<attr::Clamp>(node);
-      const DType dtype = graph_->dtype(value);
-      if (dtype != DType::float32) {
-        const auto code = [&](double bound) {
-          return static_cast<std::int32_t>(math::saturate(bound, min_of(dtype), max_of(dtype)));
-        };
-        narrow_range(range.min, range.max, code(clamp.low), code(clamp.high));
-      } else if (!clamp.ignore_nan) {
-        narrow_range(range.low, range.high, math::to_float(clamp.low), math::to_float(clamp.high));
-      } else {
-        return;
-      }
-      value = graph_->output(node);
-    }
   }
 
   /// The other operand of an add that has no broadcast, and that no other convolution has taken.

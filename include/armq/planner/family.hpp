@@ -21,6 +21,8 @@ struct Family {
   LeanOptional<Index> (*pool_lead)(const PoolJob& job);
   /// MATMUL runs on the convolution's tiles, and takes a tail. Otherwise it is the plain loop.
   bool tiles_matmul = false;
+  /// The other kernels take gates, byte factors, a resize's rescale, and tensors with a `Pitch`.
+  bool fast_ops = false;
   /// Parts get a `PartCall`, whose tensors a device's driver takes as they lie.
   bool aligns_parts = false;
   /// Adds the steps of a `finished` group. A family without `tiles_matmul` has such groups.

@@ -35,6 +35,7 @@ template <class Kernels>
 constexpr Family fast_family{.alignment = kernel_alignment,
                              .add_conv = add_fast_conv<Kernels>,
                              .pool_lead = no_lead,
-                             .tiles_matmul = true};
+                             .tiles_matmul = true,
+                             .fast_ops = true};
 
 }  // namespace armq::detail::planner

@@ -7,7 +7,9 @@
 #include "armq/graph/graph.hpp"
 #include "armq/planner/chain.hpp"
 #include "armq/planner/conv_tail.hpp"
+#include "armq/planner/family.hpp"
 #include "armq/planner/finish.hpp"
+#include "armq/planner/gates.hpp"
 
 namespace armq::detail::planner {
 
@@ -18,6 +20,13 @@ constexpr bool is_transposed(Op op) {
 
 constexpr bool calls_backend(Op op) { return op == Op::custom || op == Op::part; }
 
+/// Where a result lies within a larger tensor: the input of its slice, or the output of a `concat`.
+struct Piece {
+  Pitch pitch{};
+  Index start = 0;  ///< In elements.
+  NodeId concat{};
+};
+
 /// Nodes that run as one kernel, with every rounding that they have alone.
 struct Group {
   enum class Kind : std::uint8_t {
@@ -27,6 +36,8 @@ struct Group {
     chain,      ///< `nodes`, in the shape `shape`.
     sum,        ///< Of integers, whose `shape` is [outer, summed, inner], less `zero_point`.
     finished,   ///< `nodes` are those of `with_finish`.
+    gate,       ///< The `Gate` around the product `nodes[0]`.
+    resize,     ///< The bilinear resize `nodes[0]`, and its rescale.
     attention,  ///< Several of the others. See attention.hpp.
   };
 
@@ -37,6 +48,9 @@ struct Group {
   Shape shape{};
   std::int32_t zero_point = 0;
   std::size_t tail = 0;
+  // These two come from pieces.hpp.
+  Piece piece{};
+  LeanVector<Pitch> pitches{};  ///< One for each of `reads`, or none.
 };
 
 /// Divides a graph into groups. It works back from the outputs, so that a node which every user
@@ -44,7 +58,8 @@ struct Group {
 template <class Lazy = void>
 class Fusion {
  public:
-  constexpr Fusion(const Graph& graph, bool fuse, bool fuse_matmuls) : graph_(&graph), fuse_(fuse) {
+  constexpr Fusion(const Graph& graph, bool fuse, const Family& family)
+      : graph_(&graph), fuse_(fuse), fast_ops_(family.fast_ops) {
     const std::vector<NodeId> nodes = graph.nodes();
     Index order = 0;
     for (const NodeId node : nodes) survey(node, ++order);
@@ -53,12 +68,13 @@ class Fusion {
     TailFinder<Lazy> finder(graph);
     for (const NodeId node : reversed(nodes)) {
       const Op op = graph.op(node);
-      if (fuse && !fuse_matmuls && makes_wide_sums(graph, node)) {
+      if (fuse && !family.tiles_matmul && makes_wide_sums(graph, node)) {
         facts_[graph.output(with_finish(graph, node).back())].head = node;
         continue;
       }
+      if (fuse && fast_ops_) find_head(node);
       if (!is_conv(op) && op != Op::matmul) continue;
-      const bool has_tail = fuse && (fuse_matmuls || op != Op::matmul);
+      const bool has_tail = fuse && (family.tiles_matmul || op != Op::matmul);
       tails_.push_back(has_tail ? finder.find(node, is_conv(op) && !is_transposed(op))
                                 : ConvTail::none(graph, node));
       facts_[tails_.back().result].tail = tails_.size();
@@ -66,6 +82,8 @@ class Fusion {
   }
 
   constexpr const ConvTail& tail(const Group& group) const { return tails_[group.tail]; }
+
+  constexpr bool is_foldable(ValueId value) const { return facts_.get(value).foldable; }
 
   /// In the order in which they run.
   constexpr LeanVector<Group> groups(BlockId block) {
@@ -87,7 +105,7 @@ class Fusion {
     std::size_t tail = 0;   ///< One more than the number of the tail that ends here.
     bool foldable = false;  ///< It is computed from constants alone.
     bool needed = false;    ///< It must be in memory.
-    NodeId head{};          ///< Of the `finished` group that ends here.
+    NodeId head{};          ///< The first of the `nodes` of a group that ends here, but for chains.
   };
 
   static constexpr std::size_t longest_chain = 24;
@@ -102,6 +120,34 @@ class Fusion {
       facts_[output] = {order, std::ssize(graph_->users(output)), 0, foldable};
   }
 
+  /// Of a gate, or of a resize that takes its rescale.
+  constexpr void find_head(NodeId node) {
+    if (graph_->op(node) == Op::mul) {
+      if (const Gate<Lazy> gate(*graph_, node); gate) facts_[gate.result].head = node;
+    } else if (graph_->op(node) == Op::resize && graph_->get<attr::Resize>(node).bilinear) {
+      const NodeId user = graph_->only_user(graph_->output(node));
+      const LeanOptional<UniformRescale> how = scaling_of(*graph_, user);
+      if (!how || how->to != graph_->dtype(graph_->input(node)) || how->input_zero_point != 0)
+        return;
+      const auto [bilinear, y, x] = graph_->get<attr::Resize>(node);
+      const std::int64_t largest = std::int64_t{128} * y.numerator * x.numerator;
+      if (how->to == DType::int16 ||
+          scale_form(chain::legal(how->factor), how->rounding, largest) != ScaleForm::full)
+        facts_[graph_->output(user)].head = node;
+    }
+  }
+
+  constexpr Group group_from(NodeId head, NodeId last) const {
+    Values reads{graph_->input(head)};
+    if (graph_->op(head) == Op::mul) {
+      const Gate<Lazy> gate(*graph_, head);
+      return {Group::Kind::gate, last, {gate.codes, gate.gates}, {head}};
+    }
+    if (fast_ops_) return {Group::Kind::resize, last, reads, {head}};
+    if (graph_->op(head) == Op::matmul) reads.push_back(RightColumns::of(*graph_, head).source);
+    return {Group::Kind::finished, last, reads, with_finish(*graph_, head)};
+  }
+
   constexpr Group group_ending_at(NodeId node) const {
     if (const std::size_t number = facts_.get(graph_->output(node)).tail; number != 0) {
       const ConvTail& found = tails_[number - 1];
@@ -109,11 +155,8 @@ class Fusion {
       if (found.addend != ValueId::none) reads.push_back(found.addend);
       return {.kind = Group::Kind::conv, .last = node, .reads = reads, .tail = number - 1};
     }
-    if (const NodeId head = facts_.get(graph_->output(node)).head; head != NodeId::none) {
-      Values reads{graph_->input(head)};
-      if (graph_->op(head) == Op::matmul) reads.push_back(RightColumns::of(*graph_, head).source);
-      return {Group::Kind::finished, node, reads, with_finish(*graph_, head)};
-    }
+    if (const NodeId head = facts_.get(graph_->output(node)).head; head != NodeId::none)
+      return group_from(head, node);
     if (fuse_ && alias_start(*graph_, node))
       return {Group::Kind::alias, node, {graph_->input(node)}};
     if (is_chainable(*graph_, node) && graph_->op(node) != Op::identity)
@@ -135,8 +178,8 @@ class Fusion {
   constexpr bool may_join(ValueId value, Index uses_within, ValueId result) const {
     const NodeId node = graph_->producer(value);
     const Facts facts = facts_.get(value);
-    if (facts.head != NodeId::none) return false;
-    if (facts.tail != 0 || facts.foldable != facts_.get(result).foldable) return false;
+    if (facts.tail != 0 || facts.head != NodeId::none) return false;
+    if (facts.foldable != facts_.get(result).foldable) return false;
     if (!is_chainable(*graph_, node) && !keeps_order(*graph_, node)) return false;
     if (element_count(graph_->shape(value)) != element_count(graph_->shape(result))) return false;
     return uses_within == facts.uses || is_cheap_widening(node);
@@ -160,6 +203,8 @@ class Fusion {
         group.shape = graph_->shape(value);
       }
       group.nodes.push_back(node);
+      // The source of a widening that others repeat is in memory for them.
+      if (value != result && uses != facts_.get(value).uses) continue;
       for (Index i = 0; i < graph_->input_count(node); ++i)
         operands.push_back(graph_->input(node, i));
     }
@@ -219,7 +264,7 @@ class Fusion {
   }
 
   const Graph* graph_;
-  bool fuse_;
+  bool fuse_, fast_ops_;
   IdMap<ValueId, Facts> facts_;
   LeanVector<ConvTail> tails_;
 };

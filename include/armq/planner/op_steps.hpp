@@ -30,6 +30,25 @@ constexpr ResizeJob resize_job(const Graph& graph, NodeId node) {
   return {graph.dtype(graph.input(node)), bilinear, to[0], to[3], along(1, y), along(2, x)};
 }
 
+/// Gives each rescale from int8 to int8 a `ByteFactor` with the same results, where it has one.
+template <class Lazy = void>
+constexpr void shorten_factors(ChainJob& job) {
+  for (Index i = 0; i < job.instruction_count; ++i) {
+    using chain::Byte, chain::Fused, chain::kind_of, chain::Rescale;
+    const std::uint8_t kind = job.instructions[i].kind;
+    if (kind != kind_of<Fused<Rescale<ScaleForm::high_word>, Byte, Byte>> &&
+        kind != kind_of<Fused<Rescale<ScaleForm::raised>, Byte, Byte>>)
+      continue;
+    Immediates& with = job.instructions[i].arguments;
+    const auto units = ByteFactor::units_for(with.input_zero_point, 1, with.factor, with.rounding);
+    if (!units) continue;
+    const std::int64_t multiplier = *units << (with.factor.shift - ByteFactor::fraction_bits);
+    if (multiplier > INT32_MAX) continue;
+    with.factor.multiplier = static_cast<std::int32_t>(multiplier);
+    with.rounding = Rounding::single;
+  }
+}
+
 /// Schedules the kernels of a group that is no convolution, matrix product or control flow.
 template <class Lazy = void>
 class OpSteps {
@@ -54,7 +73,7 @@ class OpSteps {
       : schedule_(&schedule),
         graph_(&schedule.graph()),
         group_(&group),
-        node_(group.last),
+        node_(group.kind == Group::Kind::resize ? group.nodes[0] : group.last),
         output_(output),
         dtype_(graph_->dtype(graph_->input(node_))),
         from_(graph_->shape(graph_->input(node_))),
@@ -63,6 +82,7 @@ class OpSteps {
   constexpr void add() {
     if (group_->kind == Group::Kind::chain) return chain();
     if (group_->kind == Group::Kind::sum) return sum();
+    if (group_->kind == Group::Kind::gate) return gate();
     switch (graph_->op(node_)) {
       case Op::avg_pool:
       case Op::avg_pool2d: return pool(true);
@@ -76,7 +96,7 @@ class OpSteps {
       case Op::reduce_product: return reduce(Reduction::product);
       case Op::reduce_sum: return reduce(Reduction::sum);
       case Op::norm: return norm();
-      case Op::resize: return run(resize_job(*graph_, node_), element_count(to_));
+      case Op::resize: return resize();
       case Op::row_softmax: return softmax();
       case Op::gather: return run(GatherJob{indexed_rows()}, copy_work(to_));
       case Op::scatter: return scatter();
@@ -94,6 +114,10 @@ class OpSteps {
     return made;
   }
 
+  constexpr Pitch pitch(Index read) const {
+    return group_->pitches.empty() ? Pitch{} : group_->pitches[static_cast<std::size_t>(read)];
+  }
+
   constexpr Index copy_work(const Shape& shape) const {
     return element_count(shape) * (size_of(dtype_) + 2) / 8;
   }
@@ -106,28 +130,60 @@ class OpSteps {
   }
 
   constexpr void chain() {
-    ChainTranslator<Lazy> translator(*graph_, group_->shape);
+    ChainTranslator<Lazy> translator(*graph_, group_->shape, group_->pitches, group_->piece.pitch);
     const bool fits = translator.add(group_->nodes);
     ARMQ_ASSERT(fits);
-    const ChainJob job = translator.job();
+    ChainJob job = translator.job();
+    if (schedule_->family().fast_ops) shorten_factors<Lazy>(job);
     Index eighths = 1;
     for (const NodeId node : group_->nodes) eighths += element_work(node);
 
     const Index count = element_count(to_);
     Launch call = launch(job.items(), count * eighths / 8, group_->reads);
     if (group_->nodes.size() > 1) call.kernel = "chain";
-    for (Index i = 0; i < job.input_count; ++i)
-      if (job.inputs[i].element_bytes == job.output.element_bytes &&
+    for (Index i = 0; i < job.input_count && group_->piece.concat == NodeId::none; ++i)
+      if (job.inputs[i].element_bytes == job.output.element_bytes && !pitch(i) &&
           element_count(graph_->shape(ValueSpan(group_->reads)[i])) == count)
         call.overwritable |= 1U << i;
     run(job, call);
+  }
+
+  constexpr void gate() {
+    const Gate<Lazy> found(*graph_, group_->nodes[0]);
+    GateJob job = found.job;
+    Launch call = launch(job.items(), element_count(to_) / 8, group_->reads);
+    call.kernel = "gate";
+    call.overwritable = 1;
+    if (Tensor tables; found.tabulate(tables)) {
+      job.form = GateJob::Form::byte_factors;
+      call.inputs.push_back(schedule_->place(schedule_->graph().add_constant(std::move(tables))));
+    }
+    run(job, call);
+  }
+
+  /// The bands of rows into which threads share out a single sum. Each adds the rows that it made.
+  constexpr Index bands_of(const ReduceJob& job) const {
+    constexpr Index fewest_elements = 8192;
+    if (job.outer != 1 || schedule_->buffers().is_constant(output_)) return 1;
+    Index bands = std::min(schedule_->threads(), job.extent * job.inner / fewest_elements);
+    while (bands > 1 && job.extent % bands != 0) --bands;
+    return std::max<Index>(bands, 1);
   }
 
   constexpr void sum() {
     ReduceJob job =
         ReduceJob::of(Reduction::sum, graph_->dtype(group_->reads[0]), group_->shape, 1);
     job.zero_point = group_->zero_point;
-    run(job, element_count(group_->shape) / 4);
+    const Index work = element_count(group_->shape) / 4, bands = bands_of(job);
+    if (bands == 1) return run(job, work);
+
+    job.outer = bands;
+    job.extent /= bands;
+    Launch call = launch(job.items(), work, group_->reads);
+    call.output = schedule_->buffers().add(bands * job.inner * size_of(DType::int32));
+    run(job, call);
+    const ReduceJob total = ReduceJob::of(Reduction::sum, DType::int32, {bands, job.inner}, 0);
+    run(total, Launch{call.kernel, {call.output}, output_, bands * job.inner / 4, total.items()});
   }
 
   constexpr void reduce(Reduction reduction) {
@@ -174,6 +230,16 @@ class OpSteps {
     schedule_->add(job, call);
   }
 
+  constexpr void resize() {
+    ResizeJob job = resize_job(*graph_, node_);
+    job.gap = group_->piece.pitch.stride - group_->piece.pitch.run;
+    if (group_->kind == Group::Kind::resize) {
+      const UniformRescale how = *scaling_of(*graph_, group_->last);
+      job.rescale = {true, chain::legal(how.factor), how.rounding, how.output_zero_point};
+    }
+    run(job, element_count(to_));
+  }
+
   constexpr void packed_linear() {
     const PackedLinearJob job{get<attr::Packed>(), from_[0], dtype_ != DType::float32};
     const Index weights = from_[1] * to_[1];
@@ -199,16 +265,18 @@ class OpSteps {
   }
 
   /// Copies `part` into the output at `start`.
-  constexpr void put(ValueId part, const Shape& start) {
-    const CopyJob job = CopyJob::place(dtype_, graph_->shape(part), to_, start);
-    schedule_->add(job, launch(job.items(), copy_work(graph_->shape(part)), {part}));
+  constexpr void put(ValueId part, const Shape& start, Pitch gaps = {}) {
+    const Shape shape = graph_->shape(part);
+    const CopyJob job = CopyJob::place(dtype_, shape, to_, start, gaps.strides(shape));
+    if (schedule_->place(part) == output_ + job.to_offset) return;  // It was made there.
+    schedule_->add(job, launch(job.items(), copy_work(shape), {part}));
   }
 
   constexpr void concat() {
     const Index axis = get<attr::Axis>().axis;
     Shape start = Shape::filled(to_.size(), 0);
-    for (const ValueId part : group_->reads) {
-      put(part, start);
+    for (Index read = 0; const ValueId part : group_->reads) {
+      put(part, start, pitch(read++));
       start[axis] += graph_->shape(part)[axis];
     }
   }

@@ -10,6 +10,7 @@
 #include "armq/planner/matmul_steps.hpp"
 #include "armq/planner/op_steps.hpp"
 #include "armq/planner/passes.hpp"
+#include "armq/planner/pieces.hpp"
 #include "armq/planner/schedule.hpp"
 #include "armq/planner/state_uses.hpp"
 
@@ -22,7 +23,8 @@ class Planner {
   constexpr Planner(Graph& graph, Isa isa, const Family& family, const PlanOptions& options)
       : graph_(&graph),
         options_(options),
-        fusion_(graph, options.optimize, family.tiles_matmul),
+        fusion_(graph, options.optimize, family),
+        pieces_(graph, fusion_),
         schedule_(graph, isa, family, options) {}
 
   constexpr Result<Program> plan() {
@@ -62,6 +64,9 @@ class Planner {
     LeanVector<Group> groups = fusion_.groups(block);
     if (options_.optimize && schedule_.family().tiles_matmul)
       AttentionFinder<Lazy>(*graph_, fusion_, block, groups).merge(attentions_);
+    // Rings and variables in place have their own ways with slices and concats.
+    if (options_.optimize && schedule_.family().fast_ops && graph_->variables().empty())
+      pieces_.find(block, groups);
     return groups;
   }
 
@@ -129,8 +134,8 @@ class Planner {
     if (graph_->op(node) == Op::guard) return add_guard(node);
     if (graph_->op(node) == Op::routine) return add_routine(node);
     if (group.kind == Group::Kind::alias) {
-      const Index start = alias_start(*graph_, node).value_or(0) * size_of(graph_->dtype(input));
-      schedule_.bind(result, schedule_.place(input) + start);
+      const Index start = alias_start(*graph_, node).value_or(group.piece.start);
+      schedule_.bind(result, schedule_.place(input) + start * size_of(graph_->dtype(input)));
       return {};
     }
 
@@ -138,7 +143,8 @@ class Planner {
     if (bytes > options_.max_arena_bytes) return schedule_.too_large("the result", bytes);
     const bool reads_state = graph_->op(node) == Op::variable_read;
     const bool may_fold = options_.optimize && !reads_state && graph_->op(node) != Op::fetch;
-    Place output = updated_slots_.get(node);
+    const Index before = schedule_.now();
+    Place output = given_place(group);
     if (output == Place{})
       output = may_fold ? schedule_.reserve(bytes, group.reads) : room_for(result);
     schedule_.bind(result, output);
@@ -153,9 +159,18 @@ class Planner {
     else if (graph_->op(fusion_.tail(group).conv) == Op::matmul)
       add_matmul<Lazy>(schedule_, fusion_.tail(group), output);
     else
-      ARMQ_TRY(ConvSteps<Lazy>(schedule_, fusion_.tail(group), output).add());
-    schedule_.complete(result);
+      ARMQ_TRY(ConvSteps<Lazy>(schedule_, fusion_.tail(group), output, group.piece.pitch).add());
+    if (schedule_.now() != before && !group.piece.pitch) schedule_.complete(result);
     return schedule_.check_limits();
+  }
+
+  /// Where a result has to go, if anywhere. The first part of a concat makes room for all.
+  constexpr Place given_place(const Group& group) {
+    const NodeId concat = group.piece.concat;
+    if (concat == NodeId::none) return given_places_.get(group.last);
+    const ValueId whole = graph_->output(concat);
+    if (given_places_.get(concat) == Place{}) given_places_[concat] = room_for(whole);
+    return given_places_.get(concat) + group.piece.start * size_of(graph_->dtype(whole));
   }
 
   constexpr Status add_within_state(const Group& group) {
@@ -271,7 +286,7 @@ class Planner {
     for (std::size_t i = 0; i < leaving.size(); ++i)
       if (const NodeId scatter = updating_scatter(*graph_, entering[i], leaving[i]);
           scatter != NodeId::none)
-        updated_slots_[scatter] = slots[i];
+        given_places_[scatter] = slots[i];
 
     const Index start = schedule_.now(), work_before = schedule_.work();
     ARMQ_LET(verdict, add_block(condition, slots));
@@ -297,11 +312,12 @@ class Planner {
   Graph* graph_;
   PlanOptions options_;
   Fusion<Lazy> fusion_;
+  PieceFinder<Lazy> pieces_;
   LeanVector<Attention> attentions_;
   Schedule schedule_;
   StateUses<Lazy> state_;
   Places variables_;
-  IdMap<NodeId, Place> updated_slots_;  ///< Of the scatters that work in place.
+  IdMap<NodeId, Place> given_places_;  ///< Of concats, and of scatters that work in place.
 };
 
 /// Plans a graph, which it edits. The program's setup steps read that graph's constants.

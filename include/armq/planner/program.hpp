@@ -14,6 +14,7 @@
 #include "armq/kernels/ops/attention/plan.hpp"
 #include "armq/kernels/ops/chain/job.hpp"
 #include "armq/kernels/ops/copy/job.hpp"
+#include "armq/kernels/ops/gate/job.hpp"
 #include "armq/kernels/ops/gather/job.hpp"
 #include "armq/kernels/ops/guard.hpp"
 #include "armq/kernels/ops/matmul/plan.hpp"
@@ -64,7 +65,7 @@ using Jobs =
     boost::mp11::mp_list<Jump, Guard, ConvPlan, Packing, MatmulPlan, ChainJob, PoolJob, MatmulJob,
                          ReduceJob, ResizeJob, CopyJob, FillJob, GatherJob, ScatterJob, SoftmaxJob,
                          NormJob, compact::ConvJob, compact::PackJob, RingJob, PackedLinearJob,
-                         RoutineCall, AttentionPlan, Callout, Product, Blend>;
+                         RoutineCall, AttentionPlan, Callout, Product, Blend, GateJob>;
 
 template <class Job>
 inline constexpr std::uint8_t job_kind = position_in<Jobs, Job>;

@@ -63,6 +63,7 @@ class Schedule {
 
   constexpr Graph& graph() const { return *graph_; }
   constexpr Isa isa() const { return isa_; }
+  constexpr Index threads() const { return options_.threads; }
   constexpr const Family& family() const { return family_; }
   constexpr bool is_reproducible() const { return program_.reproducible; }
   constexpr Buffers& buffers() { return buffers_; }
@@ -249,8 +250,8 @@ class Schedule {
   }
 
   constexpr void add_to_run(ProgramStep step, const Launch& launch) {
-    // Less than this is not worth what it costs to move a part's data to another core and back.
-    constexpr Index part_work = 4000;
+    // Less than this is not worth the wait for another core.
+    constexpr Index part_work = 1000;
     const Index parts = std::min({launch.work / part_work, launch.items, options_.threads});
     step.parts = static_cast<std::uint32_t>(std::max<Index>(parts, 1));
     const Place scratch =

@@ -78,6 +78,7 @@ struct BoundStep {
       case job_kind<CopyJob>: return call(kernels.ops.copy);
       case job_kind<FillJob>: return call(kernels.ops.fill);
       case job_kind<PackedLinearJob>: return call(kernels.ops.packed_linear);
+      case job_kind<GateJob>: return call(kernels.ops.gate);
       case job_kind<GatherJob>: return call(kernels.ops.gather);
       default: ARMQ_ASSERT(step.kind == job_kind<ScatterJob>); return call(kernels.ops.scatter);
     }

@@ -15,38 +15,67 @@
 
 namespace armq {
 
-/// An executor for steps of a few microseconds. Between steps its threads spin; when no work has
-/// come for some hundreds of microseconds, they sleep. In a forked child, the caller does all the
-/// work.
+/// An executor for steps of a few microseconds. A part goes to the same thread in every step, whose
+/// cache then holds what it needs. Between steps the threads spin; when no work has come for some
+/// hundreds of microseconds, they sleep. In a forked child, the caller does all the work.
 class ThreadPool final : public Executor {
  public:
   /// The caller of `run` counts as one of the `threads`.
-  explicit ThreadPool(Index threads) {
-    for (Index i = 1; i < threads; ++i) workers_.threads.emplace_back([this] { serve(); });
+  explicit ThreadPool(Index threads)
+      : workers_{std::vector<Desk>(threads > 1 ? static_cast<std::size_t>(threads - 1) : 0)} {
+    for (Desk& desk : workers_.desks) workers_.threads.emplace_back([&desk] { serve(desk); });
   }
 
   /// A call that finds the pool busy with another does all its parts itself.
   void run(Index parts, Task task) override {
-    if (busy_.exchange(true, std::memory_order_acquire)) {
-      for (Index part = 0; part < parts; ++part) task(part);
-      return;
+    if (busy_.exchange(true, std::memory_order_acquire)) return Share{task, 0, 1, parts}();
+    const Index threads = std::ssize(workers_.desks) + 1;
+    Desk* const first = workers_.desks.data();
+    Desk* const last = first + ((parts < threads ? parts : threads) - (parts > 0 ? 1 : 0));
+    for (Desk* desk = first; desk != last; ++desk) {
+      desk->share = {task, desk - first + 1, threads, parts};
+      desk->state.store(offered);
+      desk->state.notify_one();
     }
-    task_ = task;
-    parts_ = static_cast<int>(parts);
-    unfinished_.store(parts_ - 1, std::memory_order_relaxed);
-    unclaimed_.store(parts_ - 1);
-    unclaimed_.notify_all();
 
-    task(0);
-    while (take_part()) continue;  // Parts do not wait for a worker that is late.
-    for (int spins = 0; unfinished_.load(std::memory_order_acquire) != 0;) relax(spins);
+    Share{task, 0, threads, parts}();
+    // Parts do not wait for a worker that is late.
+    for (Desk* desk = first; desk != last; ++desk) desk->take(idle);
+    for (Desk* desk = first; desk != last; ++desk)
+      for (int spins = 0; desk->state.load(std::memory_order_acquire) != idle;) relax(spins);
     busy_.store(false, std::memory_order_release);
   }
 
  private:
-  static constexpr int closing = -1;
+  static constexpr int idle = 0, offered = 1, taken = 2, closing = 3;
   static constexpr int spins_between_yields = 256;
   static constexpr int yields_before_sleep = 64;
+
+  /// The parts of one thread.
+  struct Share {
+    Task task;
+    Index first, step, end;
+
+    void operator()() const {
+      for (Index part = first; part < end; part += step) task(part);
+    }
+  };
+
+  /// All that passes between the caller and one worker, in one cache line.
+  struct alignas(64) Desk {
+    std::atomic<int> state = idle;
+    Share share{};  ///< Written while it is idle, and read by whoever takes the offer.
+
+    /// Does the share if it is still on offer, with `meanwhile` as the state.
+    bool take(int meanwhile) {
+      int expected = offered;
+      if (state.load(std::memory_order_relaxed) != offered ||
+          !state.compare_exchange_strong(expected, meanwhile, std::memory_order_acquire))
+        return false;
+      share();
+      return true;
+    }
+  };
 
   static long this_process() {
 #if __has_include(<unistd.h>)
@@ -58,7 +87,7 @@ class ThreadPool final : public Executor {
 
   /// Stops the threads, also those of a constructor that could not start them all.
   struct Workers {
-    std::atomic<int>& unclaimed;
+    std::vector<Desk> desks;
     std::vector<std::thread> threads{};
     long process = this_process();
 
@@ -68,8 +97,10 @@ class ThreadPool final : public Executor {
         for (std::thread& thread : threads) std::construct_at(&thread);
         return;
       }
-      unclaimed.store(closing);
-      unclaimed.notify_all();
+      for (Desk& desk : desks) {
+        desk.state.store(closing);
+        desk.state.notify_one();
+      }
       for (std::thread& thread : threads) thread.join();
     }
   };
@@ -87,37 +118,22 @@ class ThreadPool final : public Executor {
     return true;
   }
 
-  /// The task is read only after the claim, so a count left from an earlier task does no harm.
-  bool take_part() {
-    int left = unclaimed_.load(std::memory_order_relaxed);
-    while (left > 0) {
-      if (!unclaimed_.compare_exchange_weak(left, left - 1, std::memory_order_acquire)) continue;
-      task_(parts_ - left);
-      unfinished_.fetch_sub(1, std::memory_order_release);
-      return true;
-    }
-    return false;
-  }
-
-  void serve() {
+  static void serve(Desk& desk) {
     int spins = 0;
     int yields = 0;
-    while (unclaimed_.load(std::memory_order_relaxed) != closing) {
-      if (take_part()) {
+    while (desk.state.load(std::memory_order_relaxed) != closing) {
+      if (desk.take(taken)) {
+        desk.state.store(idle, std::memory_order_release);
         spins = yields = 0;
       } else if (relax(spins) && ++yields == yields_before_sleep) {
-        unclaimed_.wait(0);
+        desk.state.wait(idle);
         yields = 0;
       }
     }
   }
 
-  alignas(64) std::atomic<int> unclaimed_ = 0;
-  int parts_ = 0;
-  Task task_{};
-  alignas(64) std::atomic<int> unfinished_ = 0;
   std::atomic<bool> busy_ = false;
-  Workers workers_{unclaimed_};
+  Workers workers_;
 };
 
 }  // namespace armq

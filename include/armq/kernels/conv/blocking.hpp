@@ -52,6 +52,21 @@ constexpr bool is_pointwise(const ConvAxis& axis) {
   axis.tap_step = 1;
 }
 
+/// The block along the axis `at` that gives each thread as many whole blocks, or zero. A thread
+/// then keeps its pixels from layer to layer, where sharing out panels would move them between
+/// cores.
+[[gnu::cold]] constexpr Index block_for_threads(const ConvPlan& plan, Index at) {
+  const BlockedAxis& axis = plan.axes[at];
+  const Index given = ceil_div(axis.stops, axis.block), others = block_count(plan) / given;
+  if (plan.threads == 1 || given * others > 16 * plan.threads) return 0;
+  const Index pieces = round_up(given, plan.threads / std::gcd(plan.threads, others));
+  const Index block = ceil_div(axis.stops, pieces);
+  // Each block reads all the weights, and the threads wait for the largest.
+  const bool pays =
+      block_stops(plan) / axis.block * block >= whole_tiles && 7 * block * pieces <= 8 * axis.stops;
+  return pays ? block : 0;
+}
+
 /// Grows the block from the innermost axis while it `fits`, then evens the blocks out. So a block
 /// is whole in the axes after some axis and 1 in those before it, and its stops are adjacent.
 template <class Fits>
@@ -61,7 +76,9 @@ template <class Fits>
     BlockedAxis& axis = plan.axes[at];
     set_block(axis, std::clamp<Index>(most_stops / block_stops(plan), 1, axis.stops));
     while (axis.block > 1 && !fits()) set_block(axis, axis.block * 7 / 8);
-    if (axis.block == axis.stops && at > 0) continue;
+    if (axis.block == axis.stops && block_count(plan) > 1 && at > 0) continue;
+    if (const Index shared = block_for_threads(plan, at); shared != 0)
+      return set_block(axis, shared);
     const Index even = ceil_div(axis.stops, ceil_div(axis.stops, axis.block));
     const Index unit = at == conv_axes - 1 ? whole_tiles : 1;
     return set_block(axis, std::min(round_up(even, unit), axis.block));

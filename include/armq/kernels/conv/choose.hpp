@@ -74,6 +74,7 @@ struct KernelPlanners<boost::mp11::mp_list<Kernels...>> {
   plan.kernel.input_type = layer.input_type;
   plan.reproducible = layer.reproducible && layer.input_type == DType::float32;
   plan.local_bound = layer.local_bound && layer.input_type == DType::float32;
+  plan.threads = layer.input_type == DType::float32 ? 1 : layer.threads;
   plan.macs = element_count(geometry.output()) *
               (element_count(geometry.weights()) / geometry.output_channels);
   plan.layer.input_channels = geometry.input.back();

@@ -123,6 +123,7 @@ struct ConvLayer {
   bool reproducible = false;
   /// As TOSA's attribute: even the rounding error of a float result depends on its window alone.
   bool local_bound = false;
+  Index threads = 1;  ///< Those that will share out the items. It changes no result.
 };
 
 }  // namespace detail

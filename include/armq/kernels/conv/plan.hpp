@@ -123,6 +123,7 @@ struct ConvPlan {
   Isa isa = Isa::reference;
   ConvKernelId kernel = {};
   bool reproducible = false, local_bound = false;  ///< As in `ConvLayer`, and only for floats.
+  Index threads = 1;  ///< As in `ConvLayer`, but only for integers, whose sums have no order.
   ConvShape layer = {};
   OutputPlan output = {};
 

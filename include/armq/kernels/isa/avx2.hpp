@@ -167,6 +167,30 @@ ARMQ_INLINE Ints gather_pairs(const std::int16_t* entries, Ints at) {
   return _mm256_setr_epi32(pair(0), pair(1), pair(2), pair(3), pair(4), pair(5), pair(6), pair(7));
 }
 
+/// A TABLE at 16 `codes`, rounded to its entries' scale. `rows` has the position of each one's
+/// lower entry. Loads limit this, so one brings two positions. No other instruction set has it.
+ARMQ_INLINE Shorts interpolate_rows(const std::int16_t* entries, const std::uint16_t* rows,
+                                    Shorts codes) {
+  const auto pair = [entries](std::uint32_t row) {
+    return _mm256_broadcastd_epi32(_mm_loadu_si32(entries + row));
+  };
+  const auto two = [=](Index first) {
+    std::uint32_t both = 0;
+    std::memcpy(&both, rows + first, sizeof both);
+    hide(both);
+    return _mm256_blend_epi32(pair(both & 0xFFFF), pair(both >> 16), 0xAA);
+  };
+  // Unpacking takes four lanes from each half of a vector.
+  const auto weighed = [=](Index first, __m256i weights) {
+    const __m256i low = _mm256_blend_epi32(two(first), two(first + 2), 0xCC);
+    const __m256i high = _mm256_blend_epi32(two(first + 8), two(first + 10), 0xCC);
+    return (Ints(_mm256_madd_epi16(_mm256_blend_epi32(low, high, 0xF0), weights)) + Ints(64)) >> 7;
+  };
+  const Shorts upper = codes & Shorts(std::int16_t{127}), lower = Shorts(std::int16_t{128}) - upper;
+  return _mm256_packs_epi32(weighed(0, _mm256_unpacklo_epi16(lower, upper)),
+                            weighed(4, _mm256_unpackhi_epi16(lower, upper)));
+}
+
 struct ByteShuffles {
   ARMQ_INLINE static Bytes repeat(const void* at) {
     return _mm256_broadcastsi128_si256(load_128(at));

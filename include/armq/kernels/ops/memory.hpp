@@ -97,6 +97,19 @@ ARMQ_INLINE void with_run_copier(Index bytes, Use use) {
   });
 }
 
+/// Copies `count` runs of `bytes`, with a stride at each end.
+template <class = void>
+ARMQ_KERNEL void copy_runs(std::byte* to, Index to_stride, const std::byte* from, Index from_stride,
+                           Index count, Index bytes) {
+  const auto copy_all = [&](auto copy_one) {
+    _Pragma("GCC unroll 4") for (Index at = 0; at < count; ++at)
+        copy_one(to + at * to_stride, from + at * from_stride);
+  };
+  if (bytes == 8) return copy_all([](std::byte* a, const std::byte* b) { std::memcpy(a, b, 8); });
+  if (bytes == 16) return copy_all([](std::byte* a, const std::byte* b) { std::memcpy(a, b, 16); });
+  with_run_copier(bytes, copy_all);
+}
+
 /// `pattern` repeats an element, of which the run has a whole number.
 ARMQ_INLINE void fill_run(std::byte* to, std::uint64_t pattern, Index bytes) {
   using Words = Packed<std::uint64_t, lanes / 2>;

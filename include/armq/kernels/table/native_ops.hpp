@@ -2,6 +2,7 @@
 
 #include "armq/kernels/ops/chain/vector.hpp"
 #include "armq/kernels/ops/copy/vector.hpp"
+#include "armq/kernels/ops/gate/vector.hpp"
 #include "armq/kernels/ops/gather/vector.hpp"
 #include "armq/kernels/ops/norm/vector.hpp"
 #include "armq/kernels/ops/packed_linear/vector.hpp"
@@ -27,7 +28,8 @@ inline constexpr OpKernels native_op_kernels{
     simd::ops::scatter<Lazy>,
     simd::ops::softmax_rows<Lazy>,
     simd::ops::norm<Lazy>,
-    simd::ops::packed_linear<Lazy>};
+    simd::ops::packed_linear<Lazy>,
+    simd::ops::gate<Lazy>};
 
 }  // namespace ARMQ_ISA_NAMESPACE
 }  // namespace armq::detail

@@ -15,6 +15,7 @@ struct ScatterJob;
 struct SoftmaxJob;
 struct NormJob;
 struct PackedLinearJob;
+struct GateJob;
 
 /// The kernels of all but convolutions and matrix products. Their jobs are in ops/.
 struct OpKernels {
@@ -29,6 +30,7 @@ struct OpKernels {
   Kernel<SoftmaxJob> softmax;
   Kernel<NormJob> norm;
   Kernel<PackedLinearJob> packed_linear;
+  Kernel<GateJob> gate;
 };
 
 }  // namespace armq::detail

@@ -57,19 +57,22 @@ class ChainAssembler {
   /// Names an input or the result of an instruction.
   using Id = std::uint8_t;
 
-  constexpr explicit ChainAssembler(const Shape& shape) : shape_(shape) {}
+  /// All `strides` count elements, and none means dense. A tensor with gaps has two or more
+  /// adjacent elements along its last axis.
+  constexpr explicit ChainAssembler(const Shape& shape, const Shape& strides = {})
+      : shape_(shape), strides_(strides.empty() ? dense_strides(shape) : strides) {}
 
   constexpr Index input_count() const { return inputs_.size(); }
   constexpr Index instruction_count() const { return instructions_.size(); }
 
   /// `element_bytes` is zero for a table.
-  constexpr Id add_input(Index element_bytes, const Shape& shape) {
+  constexpr Id add_input(Index element_bytes, const Shape& shape, const Shape& strides = {}) {
     Input input{element_bytes, Shape::filled(shape_.size(), 0)};
     const Index missing = shape_.size() - shape.size();
     for (Index axis = shape.size() - 1, stride = element_bytes; axis >= 0; --axis) {
       if (shape[axis] == 1) continue;
       ARMQ_ASSERT(axis + missing >= 0 && shape[axis] == shape_[axis + missing]);
-      input.strides[axis + missing] = stride;
+      input.strides[axis + missing] = strides.empty() ? stride : strides[axis] * element_bytes;
       stride *= shape[axis];
     }
     inputs_.push_back(input);
@@ -128,9 +131,9 @@ class ChainAssembler {
     for (const Input& input : inputs_) widest = std::max(widest, input.element_bytes);
     for (Index i = 0; i < job.instruction_count; ++i)
       widest = std::max(widest, size_of(chain::kind_table[job.instructions[i].kind].out));
-    // Larger tiles would save little more, and crowd the cache.
     const Index room = ChainJob::scratch_bytes / (job.register_count + job.input_count + 1);
-    const Index capacity = std::min<Index>(room, 2048) / widest / job.granule * job.granule;
+    const Index capacity =
+        std::min(room, ChainJob::largest_register) / widest / job.granule * job.granule;
     ARMQ_ASSERT(capacity > 0);
     job.register_bytes = capacity * widest;
     lay_out(job, size_of(chain::kind_table[producer(result)->kind].out), capacity);
@@ -209,7 +212,7 @@ class ChainAssembler {
   constexpr void lay_out(ChainJob& job, Index output_bytes, Index capacity) const {
     Shape shape = shape_;
     Inputs tensors = inputs_;
-    tensors.push_back({output_bytes, dense_strides(shape)});
+    tensors.push_back({output_bytes, strides_});
     for (Index& stride : tensors.back().strides) stride *= output_bytes;
     coalesce(shape, tensors);
 
@@ -232,7 +235,7 @@ class ChainAssembler {
     }
   }
 
-  Shape shape_;
+  Shape shape_, strides_;
   Inputs inputs_;
   InlineVector<Instruction, ChainJob::max_instructions> instructions_;
 };

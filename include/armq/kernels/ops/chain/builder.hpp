@@ -28,7 +28,9 @@ class ChainBuilder : ChainValues {
     ChainAssembler::Id id;
   };
 
-  constexpr explicit ChainBuilder(const Shape& output) : ChainValues(output) {}
+  /// `strides` are as for `ChainAssembler`.
+  constexpr explicit ChainBuilder(const Shape& output, const Shape& strides = {})
+      : ChainValues(output, strides) {}
 
   /// Whether any one more operator fits, with new inputs or constants for all its operands.
   constexpr bool has_room() const {
@@ -38,8 +40,8 @@ class ChainBuilder : ChainValues {
 
   /// The kernel takes inputs and tables in the order of these calls. `shape` is broadcast to the
   /// output's, with their last axes aligned.
-  constexpr Value input(DType dtype, const Shape& shape) {
-    return loaded(code_.add_input(size_of(dtype), shape), dtype);
+  constexpr Value input(DType dtype, const Shape& shape, const Shape& strides = {}) {
+    return loaded(code_.add_input(size_of(dtype), shape, strides), dtype);
   }
 
   /// 256 entries of int8, or 513 of int16.
@@ -223,6 +225,8 @@ class ChainBuilder : ChainValues {
       return loaded(emit<chain::InterpolateShort>({}, codes, entries), DType::int16);
     }
 
+    if (x.dtype == options.to) x = reloaded(x);
+    if (with.input_zero_point == 0) with.input_zero_point = -take_offset(x);
     with.factor = normalized(with.factor, with.rounding);
     const Value centred{0, x.dtype, x.min - with.input_zero_point, x.max - with.input_zero_point};
     switch (scale_form(with.factor, with.rounding, magnitude(centred))) {

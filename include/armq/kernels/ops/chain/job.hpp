@@ -41,7 +41,7 @@ using InstructionLoop = void (*)(const Instruction& instruction, const std::byte
 
 /// Element-wise operators that run as one pass over memory, a tile at a time, with what lies
 /// between them in the first-level cache. Make one with `ChainBuilder`. An item is a tile: several
-/// whole rows of the output, or part of one. The output may be an input of its shape and width.
+/// whole rows of the output, or part of one. The output may be an input that lies as it does.
 struct ChainJob {
   static constexpr Index max_inputs = 12;
   static constexpr Index max_instructions = 48;
@@ -55,6 +55,8 @@ struct ChainJob {
   /// up to a multiple of `granule` elements.
   static constexpr Index scratch_bytes = 24 * 1024;
   static constexpr Index granule = 64;
+  /// In bytes. Larger tiles would save little more, and crowd the cache.
+  static constexpr Index largest_register = 2048;
 
   /// Where the tiles of a tensor lie. A stride is in bytes, and zero where it is broadcast.
   struct Layout {

@@ -44,6 +44,9 @@ using Widening = mp_list<Operation, Fused<Operation, Byte, Int>, Fused<Operation
 template <class Operation, class In = Int>
 using Narrowing = mp_list<Operation, Fused<Operation, In, Byte>, Fused<Operation, In, Short>>;
 
+/// The rescales that have kinds with a narrow operand.
+using Rescales = mp_list<ScaleOnly, Rescale<ScaleForm::high_word>, Rescale<ScaleForm::raised>>;
+
 // clang-format off
 using Kinds = boost::mp11::mp_append<
     mp_list<Constant, Select, Wrap, Add, Subtract, Multiply, MultiplyShift, Divide, Abs,
@@ -60,7 +63,9 @@ using Kinds = boost::mp11::mp_append<
             Fused<Move, Int, Byte>, Fused<Move, Int, Short>,
             Fused<Move, Int, std::uint8_t>, Fused<Move, Int, std::uint16_t>,
             Fused<Rescale<ScaleForm::high_word>, Byte, Byte>,
-            Fused<Rescale<ScaleForm::raised>, Byte, Byte>>,
+            Fused<Rescale<ScaleForm::raised>, Byte, Byte>,
+            Fused<Rescale<ScaleForm::high_word>, Short, Short>,
+            Fused<Rescale<ScaleForm::raised>, Short, Short>>,
     Widening<Move>, Widening<Affine>, Widening<ScaleOnly>, Narrowing<Quantize<Int>, float>,
     Narrowing<Rescale<ScaleForm::high_word>>, Narrowing<Rescale<ScaleForm::raised>>>;
 // clang-format on

@@ -21,7 +21,7 @@ class ChainValues {
   using Value = ChainValue;
   using Id = ChainAssembler::Id;
 
-  constexpr explicit ChainValues(const Shape& output) : code_(output) {}
+  constexpr ChainValues(const Shape& output, const Shape& strides) : code_(output, strides) {}
 
   static constexpr bool is_real(Value x) { return x.dtype == DType::float32; }
   static constexpr bool is_long(DType dtype) { return size_of(dtype) == 8; }
@@ -75,6 +75,26 @@ class ChainValues {
   constexpr Value stored(Value x) {
     if (size_of(x.dtype) < 4) x.id = code_.narrow(x.id, storage(x.dtype));
     return x;
+  }
+
+  /// Has the next instruction read `x` in its own type, even if an earlier one computes it.
+  constexpr Value reloaded(Value x) {
+    if (size_of(x.dtype) < 4 && !code_.is_widened_from(x.id, storage(x.dtype)))
+      x.id = loaded(stored(x).id, x.dtype).id;
+    return x;
+  }
+
+  /// Takes a small constant out of the sum that made `x`, if that did not wrap, and gives it.
+  constexpr std::int32_t take_offset(Value& x) const {
+    constexpr std::int64_t small = 1 << 20;
+    const Instruction* sum = code_.producer(x.id);
+    if (!sum || sum->kind != chain::kind_of<chain::Add> || magnitude(x) > small) return 0;
+    const Instruction* term = code_.producer(sum->operands[1]);
+    if (!term || term->kind != chain::kind_of<chain::Constant>) return 0;
+    const std::int64_t offset = term->arguments.min;
+    if (offset < -small || offset > small) return 0;
+    x = {sum->operands[0], DType::int32, x.min - offset, x.max - offset};
+    return static_cast<std::int32_t>(offset);
   }
 
   /// An instruction that changes no bit of a stored value.

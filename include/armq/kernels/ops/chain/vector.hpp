@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "armq/kernels/ops/chain/job.hpp"
+#include "armq/kernels/ops/chain/narrow_rescales.hpp"
 #include "armq/kernels/ops/chain/vector_forms.hpp"
 #include "armq/kernels/ops/copy/job.hpp"
 
@@ -24,6 +25,13 @@ ARMQ_INLINE void map_vectors(const Form& form, Index count, Result* to, const Op
   if constexpr (!std::is_void_v<Vector>) {
     for (Index at = 0; at < count; at += width_of<Vector>)
       store_as(to + at, form(load_as<Vector>(from + at)...));
+  } else if constexpr (std::is_same_v<Result, std::int8_t>) {
+    for (Index at = 0; at < count; at += 4 * lanes) {
+      Ints parts[4];
+      ARMQ_UNROLL
+      for (Index i = 0; i < 4; ++i) parts[i] = form(load(from + at + i * lanes)...);
+      store_bits(to + at, narrow(parts));
+    }
   } else {
     for (Index at = 0; at < count; at += 2 * lanes) {
       const auto first = form(load(from + at)...), second = form(load(from + at + lanes)...);
@@ -35,6 +43,40 @@ ARMQ_INLINE void map_vectors(const Form& form, Index count, Result* to, const Op
       }
     }
   }
+}
+
+ARMQ_INLINE void interpolate_codes(const std::int16_t* table, Index count, std::int16_t* to,
+                                   const std::int16_t* codes) {
+#if defined(ARMQ_HAS_AVX2)
+  alignas(vector_bytes) std::uint16_t rows[ChainJob::largest_register / sizeof *codes];
+  for (Index at = 0; at < count; at += 2 * lanes)
+    store_bits(rows + at, (load_shorts(codes + at) >> 7) + Shorts(std::int16_t{256}));
+  for (Index at = 0; at < count; at += 2 * lanes)
+    store_bits(to + at, interpolate_rows(table, rows + at, load_shorts(codes + at)));
+#else
+  const auto rounded = [=](Index at) { return (interpolate(table, codes + at) + Ints(64)) >> 7; };
+  for (Index at = 0; at < count; at += 2 * lanes) store(to + at, rounded(at), rounded(at + lanes));
+#endif
+}
+
+/// A rescale of narrow codes, to their own type or else to int32. False if it has no short form.
+template <class Result, class Code>
+ARMQ_INLINE bool rescale_codes(const Immediates& with, Index count, Result* to, const Code* from) {
+  constexpr bool widens = sizeof(Result) == 4;
+  if constexpr (!widens) {
+    const auto map = [=](auto form) { map_vectors<Batch<Code>>(form, count, to, from); };
+    if (with_narrow_rescale(with, Code{}, map)) return true;
+  }
+  if (!SplitScale::suits(with)) return false;
+  const SplitScale scale(with);
+  // Stores saturate.
+  constexpr std::int64_t top = std::int64_t{1} << (8 * sizeof(Result) - 1);
+  if (widens || (with.output_zero_point == 0 && with.min == -top && with.max == top - 1))
+    map_vectors<void>(scale, count, to, from);
+  else if constexpr (!widens)
+    map_vectors<void>([=, range = code_range(with)](Ints x) { return range(scale(x)); }, count, to,
+                      from);
+  return true;
 }
 
 /// Returns false, having done nothing, if the instruction has no vector form.
@@ -55,11 +97,8 @@ ARMQ_INLINE bool run_form(const Instruction& instruction,
     return with_function_form(instruction.arguments,
                               [=](auto form) { map_vectors<Floats>(form, count, to, from); });
   } else if constexpr (std::is_same_v<Operation, chain::InterpolateShort>) {
-    const auto* codes = elements<std::int16_t>(slots[instruction.operands[0]]);
-    const auto* table = elements<std::int16_t>(slots[instruction.operands[1]]);
-    const auto rounded = [=](Index at) { return (interpolate(table, codes + at) + Ints(64)) >> 7; };
-    for (Index at = 0; at < count; at += 2 * lanes)
-      store(to + at, rounded(at), rounded(at + lanes));
+    interpolate_codes(elements<std::int16_t>(slots[instruction.operands[1]]), count, to,
+                      elements<std::int16_t>(slots[instruction.operands[0]]));
     return true;
   } else if constexpr (requires { table_form(Operation{}, *slots); }) {
     using Code = boost::mp11::mp_second<decltype(types)>;
@@ -67,6 +106,11 @@ ARMQ_INLINE bool run_form(const Instruction& instruction,
                         elements<Code>(slots[instruction.operands[0]]));
     return true;
   } else if constexpr (requires { vector_form(Operation{}, instruction.arguments); }) {
+    using boost::mp11::mp_contains;
+    if constexpr (((sizeof(Operands) < 4) && ...) && mp_contains<chain::Rescales, Operation>::value)
+      if (rescale_codes(instruction.arguments, count, to,
+                        elements<Operands>(slots[instruction.operands[I]])...))
+        return true;
     map_vectors<Vector>(vector_form(Operation{}, instruction.arguments), count, to,
                         elements<Operands>(slots[instruction.operands[I]])...);
     return true;
@@ -114,13 +158,11 @@ class StagedInput {
     fill_run(buffer + (size.padded - vector_granule) * bytes, 0, vector_granule * bytes);
     const bool whole = adjacent || (layout.column_stride == 0 && layout.row_stride == 0);
     const Index rows = whole ? 1 : size.rows, run = (whole ? size.count : size.columns) * bytes;
-    for (Index row = 0; row < rows; ++row) {
-      const std::byte* from = source + row * layout.row_stride;
-      if (layout.column_stride != 0)
-        copy_run(buffer + row * run, from, run);
-      else
-        fill_run(buffer + row * run, repeated(from, bytes), run);
-    }
+    if (layout.column_stride != 0)
+      copy_runs(buffer, run, source, layout.row_stride, rows, run);
+    else
+      for (Index row = 0; row < rows; ++row)
+        fill_run(buffer + row * run, repeated(source + row * layout.row_stride, bytes), run);
     return buffer;
   }
 
@@ -164,15 +206,20 @@ void chain(const ChainJob& job, const std::byte* const* inputs, std::byte* outpu
     }
 
     std::byte* const target = output + tile.offset(job.output.tile_strides);
-    const bool ragged = count != size.padded;
+    const Index run = columns * job.output.element_bytes;
+    const bool has_gaps = rows > 1 && job.output.row_stride != run;
+    const bool is_staged = has_gaps || count != size.padded;
     for (Index i = 0; i < job.instruction_count; ++i) {
       const Instruction& instruction = job.instructions[i];
       std::byte* result =
-          instruction.result == job.output_slot && !ragged ? target : buffer(instruction.result);
+          instruction.result == job.output_slot && !is_staged ? target : buffer(instruction.result);
       if (!vector_loop_of(instruction.kind, Kinds{})(instruction, slots, result, size.padded))
         job.plain_loops[instruction.kind](instruction, slots, result, size.padded);
     }
-    if (ragged) copy_run(target, buffer(job.output_slot), count * job.output.element_bytes);
+    if (has_gaps)
+      copy_runs(target, job.output.row_stride, buffer(job.output_slot), run, rows, run);
+    else if (is_staged)
+      copy_run(target, buffer(job.output_slot), rows * run);
   }
 }
 

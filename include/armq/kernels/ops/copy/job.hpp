@@ -110,11 +110,11 @@ struct CopyJob {
   }
 
   /// Puts the input into a larger output at `start`: a part of a concatenation, or the middle of
-  /// a padded tensor.
+  /// a padded tensor. The input has the strides `from`, or is dense.
   static constexpr CopyJob place(DType dtype, const Shape& input, const Shape& output,
-                                 const Shape& start) {
+                                 const Shape& start, const Shape& from = {}) {
     const Shape strides = dense_strides(output);
-    return strided(dtype, zipped(input, dense_strides(input), strides), 0,
+    return strided(dtype, zipped(input, from.empty() ? dense_strides(input) : from, strides), 0,
                    offset_of(start, strides));
   }
 

@@ -156,9 +156,40 @@ void copy_elements(const Plane& plane) {
   copy_runs(plane, [](std::byte* to, const std::byte* from) { std::memcpy(to, from, size); });
 }
 
+/// A channel shuffle: each item is a pixel, whose channels are dealt out of `Groups` runs. Those
+/// planes are too small to be told apart one by one. False for any other job.
+template <class T, Index Groups>
+[[gnu::flatten]] bool shuffle_channels(const CopyJob& job, Plane plane, Index first, Index last) {
+  using Cards = Deck<T, Groups>;
+  constexpr Index size = sizeof(T);
+  if (job.run != size || plane.columns.extent != Groups || plane.columns.to != size ||
+      plane.rows.from != size || plane.rows.to != Groups * size || plane.rows.extent < Cards::width)
+    return false;
+  const Index from_step = job.from_strides[0], to_step = job.to_strides[0];
+  for (; first < last; ++first)
+    for_each_piece(plane.rows.extent, Cards::width, [&](Index row) {
+      Cards::load([&](Index i) {
+        return plane.from + first * from_step + row * size + i * plane.columns.from;
+      })
+          .template rows_to_columns<Groups>()
+          .store(
+              [&](Index i) { return plane.to + first * to_step + row * Groups * size + i * 16; });
+    });
+  return true;
+}
+
 template <class Lazy>
 void copy(const CopyJob& job, const std::byte* const* inputs, std::byte* output, Index first,
           Index last) {
+  if (job.rank == 2 && job.extents[1] == 1) {
+    const Plane plane{*inputs + job.from_offset, output + job.to_offset, job.rows, job.columns};
+    const auto shuffles = [&]<class T>(T) {
+      return shuffle_channels<T, 2>(job, plane, first, last) ||
+             shuffle_channels<T, 4>(job, plane, first, last) ||
+             shuffle_channels<T, 8>(job, plane, first, last);
+    };
+    if (shuffles(std::uint8_t{}) || shuffles(std::uint16_t{}) || shuffles(std::uint32_t{})) return;
+  }
   for (Odometer item(job.extents, job.rank, first); first < last; ++first, item.advance()) {
     Plane plane{*inputs + (job.from_offset + item.offset(job.from_strides)),
                 output + (job.to_offset + item.offset(job.to_strides)), job.rows, job.columns};

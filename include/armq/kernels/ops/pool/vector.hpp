@@ -58,6 +58,17 @@ template <class T, class Fold>
   if (step == channels) {  // To a fold, adjacent pixels are only more channels.
     channels *= pixels;
     pixels = 1;
+  } else if (pixels > 1 && step * Index{sizeof(T)} <= vector_bytes) {
+    // With so few channels it is quicker to fold at every input, and to keep only some results.
+    constexpr Index room = 16 * vector_bytes, size = sizeof(T);
+    T all[room];
+    for (Index count = 0; pixels > 0;
+         pixels -= count, from += count * step, to += count * channels) {
+      count = min(pixels, room / step);
+      fold_channels(fold, taps, from, all, (count - 1) * step + channels, {ends.input, all + room});
+      copy_runs(reinterpret_cast<std::byte*>(to), channels * size,
+                reinterpret_cast<const std::byte*>(all), step * size, count, channels * size);
+    }
   }
   for (Index pixel = 0; pixel < pixels; ++pixel)
     fold_channels(fold, taps, from + pixel * step, to + pixel * channels, channels, ends);

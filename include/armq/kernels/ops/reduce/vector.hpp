@@ -91,6 +91,42 @@ ARMQ_INLINE void for_each_block(const ReduceJob& job, const std::byte* input, st
   }
 }
 
+/// For up to 256 terms.
+struct ShortSum {
+  using In = std::int8_t;
+  using Out = std::int16_t;
+  using Vector = Shorts;
+
+  ARMQ_INLINE static In start() { return 0; }
+  ARMQ_INLINE static Shorts add(Shorts a, Shorts b) { return a + b; }
+  ARMQ_INLINE static Shorts finish(Shorts sums) { return sums; }
+};
+
+/// Sums a band of rows at a time, so that each cache line comes only once, and bytes in short
+/// lanes.
+template <class T>
+ARMQ_INLINE void sum_codes(const ReduceJob& job, const Sum<T>& whole, const T* from,
+                           std::int32_t* to, Index columns, Ends<T, std::int32_t> ends) {
+  constexpr Index band = 64, room = ReduceJob::block_columns;
+  const auto fold = [] {
+    if constexpr (sizeof(T) == 1)
+      return ShortSum{};
+    else
+      return Sum<T>(0, 0);
+  }();
+  using Part = typename decltype(fold)::Out;
+  Part parts[room];
+  std::int32_t totals[room] = {};
+  for (Index row = 0; row < job.extent; row += band) {
+    fold_channels(fold, {.x = {min(band, job.extent - row), job.inner}}, from + row * job.inner,
+                  parts, columns, Ends<T, Part>{ends.input, parts + room});
+    for (Index at = 0; at < columns; at += lanes)
+      store(totals + at, load(totals + at) + load(parts + at));
+  }
+  for (Index at = 0; at < columns; at += lanes)
+    store_before(to + at, ends.output, whole.finish(load(totals + at)));
+}
+
 template <class Fold>
 [[gnu::flatten]] void reduce_by(const ReduceJob job, const Fold fold, const std::byte* input,
                                 std::byte* output, Index first, Index last) {
@@ -109,6 +145,8 @@ template <class Fold>
   for_each_block<In, Out>(
       job, input, output, first, last,
       [&](const In* from, Out* to, Index columns, Ends<In, Out> ends) {
+        if constexpr (sizeof(In) < 4 && std::is_same_v<Fold, Sum<In>>)
+          if (job.extent >= 16) return sum_codes(job, fold, from, to, columns, ends);
         fold_channels(fold, {.x = {job.extent, job.inner}}, from, to, columns, ends);
       });
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <cstdint>
+
 #include "armq/core/dtype.hpp"
+#include "armq/core/fixed_point.hpp"
 #include "armq/kernels/ops/job.hpp"
 
 namespace armq::detail {
@@ -41,6 +44,15 @@ struct ResizeJob {
   Index channels = 1;
   Axis y, x;
   bool reproducible = false;  ///< Floats get the same bits on every instruction set.
+
+  /// Takes bilinear sums back to the input's type. For int8, `ScaleForm::raised` must be exact.
+  struct {
+    bool applies = false;
+    FixedPoint factor = {};
+    Rounding rounding = Rounding::single;
+    std::int32_t zero_point = 0;
+  } rescale = {};
+  Index gap = 0;  ///< The elements that the nearest neighbour leaves out after each output pixel.
 
   constexpr Index items() const { return batches * y.outputs; }
 };

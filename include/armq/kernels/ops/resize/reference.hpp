@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "armq/kernels/ops/elements.hpp"
 #include "armq/kernels/ops/resize/job.hpp"
 #include "armq/kernels/ops/scalar_real.hpp"
@@ -53,7 +55,15 @@ constexpr AccumulatorOf<T> bilinear_sum(const ResizeJob& job, const std::byte* i
 template <class T>
 constexpr void resize_element(const ResizeJob& job, const std::byte* input, std::byte* output,
                               Index row, Index column, Index channel) {
-  const Index at = (row * job.x.outputs + column) * job.channels + channel;
+  const Index at = (row * job.x.outputs + column) * (job.channels + job.gap) + channel;
+  if constexpr (std::is_integral_v<T>) {
+    if (const auto& how = job.rescale; how.applies) {
+      const std::int64_t sum = bilinear_sum<T>(job, input, row, column, channel);
+      const std::int64_t code = apply_scale(sum, how.factor, how.rounding) + how.zero_point;
+      return write(output, at,
+                   static_cast<T>(std::clamp(code, min_of(job.dtype), max_of(job.dtype))));
+    }
+  }
   if (job.bilinear) return write(output, at, bilinear_sum<T>(job, input, row, column, channel));
   const Index y = job.y.nearest(row % job.y.outputs), x = job.x.nearest(column);
   write(output, at, pixel_for<T>(job, input, row, y, x, channel));
