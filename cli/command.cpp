@@ -46,6 +46,20 @@ InputShape parse_shape(const std::string& text) {
   return given;
 }
 
+/// 0.9, 90 or 90%.
+double parse_share(const std::string& text) {
+  const std::string digits = text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0));
+  const auto number_of = [](const std::string& spelled) {
+    double number = -1;
+    const char* end = spelled.data() + spelled.size();
+    return std::from_chars(spelled.data(), end, number).ptr == end ? number : -1;
+  };
+  // A division would round twice, and then 90.1% is more than 901 of 1,000.
+  const double share = number_of(digits + (digits != text || number_of(digits) > 1 ? "e-2" : ""));
+  if (share >= 0 && share <= 1) return share;
+  throw CLI::ValidationError("--at-least", words("'", text, "' is not a share such as 0.9 or 90%"));
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -54,7 +68,8 @@ class CommandLine {
                 "or usage.");
     app_.set_version_flag("--version", words("armq ", ARMQ_VERSION), "Print the version and exit");
     app_.require_subcommand(0, 1);
-    add_run(with_model("run", "Run a model on .npy files", run));
+    add_run(with_model("run", "Run a model on a sample or a data set", run));
+    add_eval(with_model("eval", "Measure accuracy, or agreement with another model", eval));
     add_lower(with_model("lower", "Write a model as TOSA 1.0", lower));
     add_inspect(with_model("inspect", "Show a model's ends, kernels, work and memory", inspect));
     add_check(with_model("check", "Say which layers a target refuses, and why", check));
@@ -149,8 +164,8 @@ class CommandLine {
   void add_planning(CLI::App& app) {
     app.add_option("--isa", options_.isa, "The instruction set; by default the fastest here")
         ->type_name("NAME");
-    add_number<Index>(app, "--threads", options_.plan.threads, "Threads for large layers", 1,
-                      detail::max_threads);
+    add_number<Index>(app, "--threads", options_.plan.threads,
+                      "Threads for many samples, or for large layers", 1, detail::max_threads);
     add_limits(app);
   }
 
@@ -189,7 +204,38 @@ class CommandLine {
         ->required()
         ->type_name("DIR");
     app.add_flag("--layers", options_.layers, "Also write every intermediate tensor");
+    app.add_flag("--dequantize", options_.dequantize, "Write quantized outputs as float32");
     app.add_flag("--keep-state", options_.keep_state, "Keep variables from sample to sample");
+    add_planning(app);
+  }
+
+  void add_eval(CLI::App& app) {
+    EvalFlags& flags = options_.eval;
+    add_inputs(app);
+    CLI::Option* const labels =
+        app.add_option("--labels", flags.labels, "A .npy or .npz file, text or CSV")
+            ->type_name("FILE");
+    app.add_option("--label-column", flags.label_column,
+                   "Their column's heading, or its number from 1")
+        ->type_name("NAME")
+        ->needs(labels);
+    add_number(app, "--label-offset", flags.label_offset,
+               "Add this to each label, such as -1 if they count from 1", INT32_MIN, INT32_MAX)
+        ->needs(labels);
+    app.add_option("--classes", flags.classes, "The names of the classes, one a line")
+        ->type_name("FILE");
+    app.add_option("--output", flags.output, "The output with the scores; by default the first")
+        ->type_name("NAME");
+    app.add_option("--against", options_.against, "Another model to run on the same data")
+        ->type_name("MODEL");
+    app.add_option_function<std::string>(
+           "--at-least",
+           [this](const std::string& text) { options_.eval.at_least = parse_share(text); },
+           "Exit with 1 below this top-1 accuracy, or without labels this agreement: 0.9 or 90%")
+        ->type_name("SHARE");
+    app.add_flag("--json", options_.json, "Print JSON");
+    app.add_option("--html", options_.html, "Also write a page with the confusion matrix")
+        ->type_name("FILE");
     add_planning(app);
   }
 
@@ -336,6 +382,10 @@ std::string_view remedy(const Error& error) {
     if (error.code() == Errc::limit && error.message().find(limit) != std::string_view::npos)
       return advice;
   if (error.message().ends_with("take them as codes")) return " with --codes";
+  if (error.message().ends_with("add -1 to them")) return " with --label-offset -1";
+  if (error.message().ends_with("choose the column")) return " with --label-column";
+  if (error.message().ends_with("give their order")) return " with --classes FILE";
+  if (error.message().ends_with("choose another output")) return " with --output";
   if (error.message().ends_with("split the model")) return " with --split";
   if (error.message().ends_with("give its shape")) return " with --shape NAME=N,N,...";
   if (error.message().ends_with("of a standard header")) return "; give another --name";

@@ -15,6 +15,12 @@ namespace armq::cli {
 
 using detail::fixed, detail::grouped, detail::words;
 
+struct EvalFlags {
+  std::string labels, classes, label_column, output;
+  std::int32_t label_offset = 0;
+  std::optional<double> at_least;  ///< A fraction.
+};
+
 /// All that a command line can say. Each subcommand reads its own part.
 struct Options {
   std::string model;
@@ -27,6 +33,7 @@ struct Options {
   double seconds = 1;
   bool fuse_rescales = false;
   bool codes = false;
+  bool dequantize = false;
   bool keep_state = false;
   bool layers = false;
   bool json = false;
@@ -43,6 +50,8 @@ struct Options {
   std::string precision = "int8";
   std::optional<double> sqnr;
   std::optional<std::int64_t> arena;
+
+  EvalFlags eval;
 
   // Of `diff`.
   std::string against, html, layout;
@@ -62,6 +71,7 @@ enum class Exit : int { done = 0, found = 1, refused = 2 };
 
 // The subcommands, each in the file of its name.
 Result<Exit> run(const Options& options, const Console& console);
+Result<Exit> eval(const Options& options, const Console& console);
 Result<Exit> lower(const Options& options, const Console& console);
 Result<Exit> inspect(const Options& options, const Console& console);
 Result<Exit> check(const Options& options, const Console& console);

@@ -7,7 +7,7 @@
 
 #include "armq/analysis/split_files.hpp"
 #include "armq/analysis/terminal.hpp"
-#include "armq/formats/arrays.hpp"
+#include "armq/data/result_folder.hpp"
 #include "armq/graph/print.hpp"
 #include "cli/interruptions.hpp"
 #include "cli/planning.hpp"
@@ -37,9 +37,10 @@ Result<Session::Loaded> Session::load_with_inputs(Index piece) {
                            .keep_state = options_.keep_state,
                            .piece = piece,
                            .signature = options_.load.signature,
+                           .labels = options_.eval.labels,
                            .prepare = [this](Model& model) { return apply_quantization(model); }}));
   add_sources(set.model.files);
-  add_sources(set.files);
+  add_sources(std::exchange(set.files, {}));
   ARMQ_LET(doubts, set.samples.doubts());
   doubts_ = std::move(doubts);
   return std::move(set);
@@ -124,10 +125,12 @@ Status Session::write(const std::string& path, std::span<const std::byte> bytes)
   return write([&](const WriteOptions& writing) { return write_file(path, bytes, writing); });
 }
 
-Status Session::write(const std::string& folder, const RunResults& results) const {
+Status Session::run_into(const std::string& folder, const Plan& plan, const Samples& samples,
+                         const RunOptions& running) const {
+  detail::data::ResultFolder results(plan, samples, running, options_.model);
+  ARMQ_TRY(results.start());
   const DeferredInterruptions deferred;
-  return write_results(folder, results.outputs, results.layers,
-                       {sources_, DeferredInterruptions::is_pending});
+  return results.write(folder, {sources_, DeferredInterruptions::is_pending});
 }
 
 Status Session::write(const std::string& folder, const SplitFiles& files) const {

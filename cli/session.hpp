@@ -56,9 +56,12 @@ class Session {
   /// Calls `writer` with the options that guard the sources, and with interruptions held off.
   Status write(const std::function<Status(const WriteOptions&)>& writer) const;
   Status write(const std::string& path, std::span<const std::byte> bytes) const;
-  Status write(const std::string& folder, const RunResults& results) const;
   Status write(const std::string& folder, const SplitFiles& files) const;
   Status write(const std::string& header, Model lowered, const EmitOptions& emitting) const;
+
+  /// Writes the results while the samples run.
+  Status run_into(const std::string& folder, const Plan& plan, const Samples& samples,
+                  const RunOptions& running) const;
 
   void warn(const Text& warning) { warnings_.push_back(warning); }
   void warn_of(const std::vector<Finding>& findings);

@@ -22,7 +22,7 @@ armq_job(model SOURCES model LINK armq_readers armq_lowering)
 armq_job(differences SOURCES differences LINK armq::analysis armq_lowering armq_planning)
 armq_job(quantization SOURCES quantization LINK armq::analysis armq::formats armq_lowering
                                                 armq_planning)
-armq_job(data SOURCES data LINK armq_model)
+armq_job(data SOURCES data LINK armq::analysis armq_model)
 # A cross build may lack zlib. Its programs then refuse compressed .npz files.
 find_package(ZLIB)
 if(ZLIB_FOUND)

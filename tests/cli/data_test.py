@@ -250,3 +250,39 @@ def test_samples_that_meet_stay_one_batch(case: str) -> None:
     np.save("x.npy", ROWS)
     model = save_graph(nodes, {"x": ["N", WIDTH]}, CONSTANTS)
     np.testing.assert_array_equal(output(model, "x.npy"), wanted, strict=True)
+
+
+def test_outputs_are_dequantized_on_request() -> None:
+    codes = CODES.reshape(-1, 6)
+    np.save("x.npy", codes)
+    wanted = (codes.astype(np.float32) - ZERO_POINT) * np.float32(2 * SCALE)
+    for threads in 1, 2:
+        found = output(save_doubling(), "x.npy", "--dequantize", "--threads", threads)
+        np.testing.assert_array_equal(found, wanted, strict=True)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_results_are_written_on_the_way_and_whole_or_not_at_all(threads: int) -> None:
+    table = RANDOM.random((5, 1 << 16), np.float32)
+    types = (TensorProto.INT32, TensorProto.FLOAT)
+    model = save_graph([node("Gather", ["t", "x"], ["y"])], {"x": [1, 1]}, {"t": table}, types)
+    rows = RANDOM.integers(0, 5, (100, 1), np.int32)
+    np.save("x.npy", rows)
+    words = [model, "x.npy", "--threads", threads]
+    np.testing.assert_array_equal(output(*words, "--layers"), table[rows], strict=True)
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    assert all(len(np.load(path)) == 100 for path in before)
+    rows[[90, 92]] = 7
+    np.save("x.npy", rows)
+    assert "sample 90: " in refusal("run", *words, "-o", "out")
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+    assert "sample 90: " in refused(*words)
+
+
+def test_a_set_may_pass_2_gib() -> None:
+    """The file is sparse. Its elements are also more than one tensor may have."""
+    width = 1 << 16
+    np.lib.format.open_memmap("x.npy", "w+", np.int8, (33_000, width))[-1, 0] = 5
+    nodes = [node("Slice", ["x", "first", "last", "last"], ["y"])]
+    model = save_graph(nodes, {"x": ["N", width]}, CONSTANTS, (TensorProto.INT8,) * 2)
+    assert np.flatnonzero(output(model, "x.npy")).tolist() == [32_999]

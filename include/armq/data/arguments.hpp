@@ -59,6 +59,10 @@ inline Result<std::optional<Npz>> archive_at(const Argument& argument, Inflate i
                *argument.key, "'");
 }
 
+inline const std::string& short_name(const reading::DeclaredEnd& input) {
+  return input.alias.empty() ? input.name : input.alias;
+}
+
 /// Whether an array has the shape of an input, of its samples, or of it without a batch of 1.
 inline bool might_fit(const Shape& given, const reading::DeclaredEnd& input) {
   if (!input.shape || input.allows(given)) return true;
@@ -70,14 +74,6 @@ inline bool might_fit(const Shape& given, const reading::DeclaredEnd& input) {
          (given.size() > 1 && input.allows(given.with(0, 1)));
 }
 
-/// The arrays for a model's inputs, in its order.
-struct Inputs {
-  std::vector<StoredArray> arrays;
-  std::vector<std::string> files{};         ///< All that they are read from.
-  std::vector<std::string> sample_names{};  ///< The files of the first folder.
-  std::string joined{};                     ///< A folder whose files' batches are joined, if any.
-};
-
 /// Names count first, then the keys of archives, and then the order of the remaining arguments.
 class InputFinder {
  public:
@@ -86,7 +82,9 @@ class InputFinder {
       : wanted_(std::move(wanted)),
         inflate_(inflate),
         left_out_(std::move(left_out)),
-        found_{std::vector<StoredArray>(wanted_.size())} {}
+        found_{std::vector<StoredArray>(wanted_.size())} {
+    for (const Wanted& input : wanted_) found_.names.push_back(short_name(input.declared));
+  }
 
   Result<Inputs> find(const std::vector<std::string>& texts) && {
     std::vector<Opened> unnamed, in_order;
@@ -121,8 +119,8 @@ class InputFinder {
     std::string list;
     for (const Wanted& input : wanted_) {
       const reading::DeclaredEnd& end = input.declared;
-      list += words(list.empty() ? "" : ", ", end.alias.empty() ? end.name : end.alias, ": ",
-                    end.dtype, input.shape ? concat(*input.shape) : end.spelled());
+      list += words(list.empty() ? "" : ", ", short_name(end), ": ", end.dtype,
+                    input.shape ? concat(*input.shape) : end.spelled());
     }
     return list;
   }
@@ -229,5 +227,25 @@ class InputFinder {
   std::filesystem::path left_out_;
   Inputs found_;
 };
+
+/// `graph` is the model with its default sizes, if there are such.
+inline Opener opener_of(const std::vector<reading::DeclaredEnd>& declared, const Graph* graph,
+                        const std::vector<std::string>& arguments, const DataOptions& options) {
+  std::vector<Wanted> wanted;
+  const Values inputs = graph != nullptr ? graph->inputs() : Values();
+  for (const reading::DeclaredEnd& end : declared) {
+    Wanted& next = wanted.emplace_back(Wanted{end});
+    if (graph == nullptr) continue;
+    const ValueId input = inputs[wanted.size() - 1];
+    next.shape = graph->shape(input);
+    if (scale_of_input(*graph, input)) next.other_type = DType::float32;
+    if (const auto codes = codes_of_input(*graph, input); codes && options.codes)
+      next.other_type = codes->dtype == DType::int4 ? DType::int8 : codes->dtype;
+  }
+  return [=] {
+    return InputFinder(wanted, options.inflate, Argument::parse(options.labels).path)
+        .find(arguments);
+  };
+}
 
 }  // namespace armq::detail::data

@@ -8,16 +8,29 @@
 #include "armq/formats/load.hpp"
 
 namespace armq {
+namespace detail::data {
+
+inline ReadModel reader_of(const std::filesystem::path& model) {
+  return [&model](const reading::Request& request) { return loader.load(model, request); };
+}
+
+}  // namespace detail::data
 
 /// Opens `inputs`, each as an INPUT of the command, and reads the model with the sizes that they
 /// need. The samples stay in their files.
 inline Result<DataSet> load_with_data(const std::filesystem::path& model,
                                       const std::vector<std::string>& inputs,
                                       const DataOptions& options = {}) {
-  const detail::data::ReadModel read = [&](const detail::reading::Request& request) {
-    return detail::loader.load(model, request);
-  };
-  return detail::data::DataSetLoader(read, model.string(), options).load(inputs);
+  namespace data = detail::data;
+  return data::DataSetLoader(data::reader_of(model), model.string(), options).load(inputs);
+}
+
+/// Reads another form of a network for the same data, which it opens again. Codes stand for the
+/// same real values as in `first`.
+inline Result<DataSet> load_like(const std::filesystem::path& model, const DataSet& first,
+                                 const DataOptions& options = {}) {
+  namespace data = detail::data;
+  return data::DataSetLoader(data::reader_of(model), model.string(), options).load_like(first);
 }
 
 }  // namespace armq

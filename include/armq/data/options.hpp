@@ -28,6 +28,23 @@ struct DataOptions {
   std::function<Status(Model&)> prepare{};
 };
 
+namespace detail::data {
+
+/// The arrays for a model's inputs, in its order.
+struct Inputs {
+  std::vector<StoredArray> arrays;
+  std::vector<std::string> names{};         ///< Of the inputs; a signature's where there is one.
+  std::vector<std::string> files{};         ///< All that they are read from.
+  std::vector<std::string> sample_names{};  ///< The files of the first folder.
+  std::string joined{};                     ///< A folder whose files' batches are joined, if any.
+  std::vector<Quantization> scales{};       ///< As in `SampleOptions`.
+};
+
+/// Each call gives sources of their own.
+using Opener = std::function<Result<Inputs>()>;
+
+}  // namespace detail::data
+
 /// A model with the sizes that its data need, and those data.
 struct DataSet {
   Model model;
@@ -35,6 +52,7 @@ struct DataSet {
   std::vector<StoredArray> arrays{};        ///< One for each input.
   std::vector<std::string> files{};         ///< All that the samples are read from.
   std::vector<std::string> sample_names{};  ///< The file of each sample, if a folder has them.
+  detail::data::Opener open_again{};
 };
 
 }  // namespace armq

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -9,9 +10,9 @@
 #include <cstdio>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <system_error>
@@ -138,11 +139,26 @@ class FileBatch {
       why = write_and_close(OpenFile(std::fopen(path.string().c_str(), "wb")), contents);
     } else {
       if (fs::exists(status)) ARMQ_TRY(check_writable(path, status));
-      if (!places_.insert(destination.place).second)
+      if (!places_.emplace(destination.place, entries_.size()).second)
         return Error(Errc::invalid, path.string(), ": is linked to another of the files to write");
       why = stage(destination.place, status, contents, time);
     }
     if (why) return io_error(path, "write", why);
+    return {};
+  }
+
+  /// Adds to the end of what `add` wrote. No file stays open, so there may be any number.
+  Status append(const std::filesystem::path& path, std::span<const std::byte> bytes,
+                std::optional<std::filesystem::file_time_type> time = {}) {
+    ARMQ_LET(destination, Destination::of(path));
+    const auto found = places_.find(destination.place);
+    if (found == places_.end()) return add(path, bytes);  // A stream.
+    ARMQ_TRY(check_not_cancelled(path));
+    const std::filesystem::path& staged = entries_[found->second].staged;
+    std::error_code why = write_and_close(OpenFile(std::fopen(staged.string().c_str(), "ab")),
+                                          [bytes](const ByteSink& write) { write(bytes); });
+    if (why) return io_error(path, "write", why);
+    if (time) std::filesystem::last_write_time(staged, *time, why);
     return {};
   }
 
@@ -152,7 +168,8 @@ class FileBatch {
     ARMQ_TRY(check_not_a_source(path));
     ARMQ_TRY(check_writable(path, std::filesystem::status(path, ignored)));
     ARMQ_LET(destination, Destination::of(path));
-    if (places_.insert(destination.place).second) entries_.push_back({destination.place});
+    if (places_.emplace(destination.place, entries_.size()).second)
+      entries_.push_back({destination.place});
     return {};
   }
 
@@ -183,13 +200,27 @@ class FileBatch {
     return io_error(path, "write", std::make_error_code(std::errc::operation_canceled));
   }
 
-  Status check_not_a_source(const std::filesystem::path& path) const {
-    std::error_code ignored;
-    for (const std::string& source : options_.sources)
-      if (std::filesystem::equivalent(source, path, ignored))
-        return Error(Errc::invalid, path.string(), ": is read by this command",
-                     source == path.string() ? "" : " as " + source, "; write to another place");
-    return {};
+  using Identity = std::pair<dev_t, ino_t>;
+
+  static std::optional<Identity> identity_of(const std::string& path) {
+    struct stat facts {};
+    if (::stat(path.c_str(), &facts) != 0) return std::nullopt;
+    return Identity(facts.st_dev, facts.st_ino);
+  }
+
+  /// A folder of samples makes many sources, so each is looked at once, and only if need be.
+  Status check_not_a_source(const std::filesystem::path& path) {
+    const std::optional<Identity> identity = identity_of(path.string());
+    if (!identity) return {};
+    if (sources_.empty())
+      for (const std::string& source : options_.sources)
+        if (const std::optional<Identity> own = identity_of(source))
+          sources_.emplace(*own, &source);
+    const auto found = sources_.find(*identity);
+    if (found == sources_.end()) return {};
+    const std::string& source = *found->second;
+    return Error(Errc::invalid, path.string(), ": is read by this command",
+                 source == path.string() ? "" : " as " + source, "; write to another place");
   }
 
   /// Renaming would get past a file's permissions, and so would the superuser.
@@ -271,7 +302,8 @@ class FileBatch {
 
   WriteOptions options_;
   std::vector<Entry> entries_;
-  std::set<std::filesystem::path> places_;
+  std::map<std::filesystem::path, std::size_t> places_;  ///< The position of each one's entry.
+  std::map<Identity, const std::string*> sources_;
   std::uint64_t names_ = 0;
 };
 

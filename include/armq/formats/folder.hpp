@@ -72,8 +72,8 @@ Status replace(const std::filesystem::path& folder, IsResultName is_result_name,
   std::set<std::string> written;
   const auto time = signed_time(std::filesystem::file_time_type::clock::now());
   ARMQ_TRY(fill([&](const std::string& name, std::span<const std::byte> bytes) {
-    written.insert(name);
-    return files.add(folder / name, bytes, time);
+    return written.insert(name).second ? files.add(folder / name, bytes, time)
+                                       : files.append(folder / name, bytes, time);
   }));
   ARMQ_TRY(remove_earlier(files, folder, is_result_name, written));
   return files.commit();
@@ -81,8 +81,8 @@ Status replace(const std::filesystem::path& folder, IsResultName is_result_name,
 
 }  // namespace results
 
-/// `fill(add)` calls `add(name, bytes)` for each file. This makes the folder and its parents. A
-/// failure leaves everything as it was.
+/// `fill(add)` calls `add(name, bytes)` for each file, or for each of its parts in turn. This makes
+/// the folder and its parents. A failure leaves everything as it was.
 template <class Fill>
 Status write_folder(const std::filesystem::path& folder, IsResultName is_result_name,
                     const WriteOptions& options, const Fill& fill) {

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "armq/core/stored_array.hpp"
 #include "armq/runtime/conversion.hpp"
@@ -75,6 +78,38 @@ inline Result<Conversion> conversion_for(const StoredArray& given, const Graph& 
     hint = concat(", and the model has no one scale to quantize them with");
   }
   return misfit(given, graph, input, hint);
+}
+
+class DequantizedSource final : public ByteSource {
+ public:
+  DequantizedSource(const StoredArray& array, const Quantization& codes)
+      : ByteSource(array.elements->size() / size_of(array.dtype) * size_of(DType::float32)),
+        source_(array.elements),
+        conversion_{array.dtype, DType::float32, codes} {}
+
+ private:
+  Status fill(std::int64_t offset, std::span<std::byte> into) override {
+    const Index size = size_of(conversion_.from), real_size = size_of(DType::float32);
+    buffer_.resize(static_cast<std::size_t>(std::ssize(into) / real_size * size));
+    ARMQ_TRY(source_->read(offset / real_size * size, buffer_));
+    conversion_.apply(buffer_, into);
+    return {};
+  }
+
+  std::shared_ptr<ByteSource> source_;
+  Conversion conversion_;
+  std::vector<std::byte> buffer_;
+};
+
+/// The reals that an array of codes stands for; unless the input takes the same codes, or has no
+/// scale to tell.
+inline StoredArray meaning(const StoredArray& array, const Quantization& codes, const Graph& graph,
+                           ValueId input) {
+  const Quantization own = scale_of_input(graph, input);
+  const bool takes_reals = own || graph.dtype(input) == DType::float32;
+  if (!codes || !takes_reals || (own == codes && graph.dtype(input) == array.dtype)) return array;
+  return {array.name, DType::float32, array.shape,
+          std::make_shared<DequantizedSource>(array, codes)};
 }
 
 /// Says so if an array would fit with its channels at the other end.

@@ -40,6 +40,26 @@ inline std::vector<Quantization> scales_of_outputs(const Graph& graph) {
   return scales;
 }
 
+/// A line for each integer output that `RunOptions::dequantize` has no scale for.
+inline std::vector<Text> outputs_without_scale(const Plan& plan, const RunOptions& options) {
+  std::vector<Text> lines;
+  for (std::size_t i = 0; i < std::min(plan.outputs().size(), options.dequantize.size()); ++i)
+    if (const Plan::Port& port = plan.outputs()[i];
+        detail::is_integer(port.type.dtype) && !options.dequantize[i])
+      lines.push_back(
+          concat("the output '", port.name, "' has no one scale, and stays ", port.type.dtype));
+  return lines;
+}
+
+/// For `RunOptions::threads`: all of `threads` where there are runs enough to share out, and they
+/// are too small for an arena each to matter. Otherwise 1, and the threads can split steps.
+inline Index threads_for_samples(const Samples& samples, Index threads) {
+  constexpr Index small_input_bytes = 4 << 20;
+  Index bytes = 0;
+  for (std::size_t i = 0; i < samples.input_count(); ++i) bytes += samples.input_bytes(i);
+  return samples.count() >= 2 * threads && bytes <= small_input_bytes ? threads : 1;
+}
+
 /// An output, or with `RunOptions::layers` the result of a step.
 struct ResultArray {
   std::string_view name;
@@ -106,19 +126,19 @@ inline Status check_result_bytes(std::int64_t bytes, std::int64_t limit) {
 /// results in order. So neither results nor errors depend on the threads.
 class SampleRunner {
  public:
-  SampleRunner(const Plan& plan, const Samples& samples, const RunOptions& options,
-               std::span<const ResultArray> arrays)
-      : plan_(plan), samples_(samples), options_(options), arrays_(arrays) {
-    std::size_t next = plan.outputs().size();
-    for (const Plan::Step& step : plan.steps())
-      array_of_step_.push_back(options.layers && step.value != ValueId::none ? next++ : no_array);
-    for (const ResultArray& array : arrays) run_bytes_ += array.run_bytes;
-  }
+  SampleRunner(const Plan& plan, const Samples& samples, const RunOptions& options)
+      : plan_(plan), samples_(samples), options_(options) {}
 
   /// Goes on from the state in `given`, if that is not null.
-  Status run(Arena* given, const ResultSink& sink) {
+  Status start(Arena* given) {
     ARMQ_TRY(check_inputs(plan_, samples_.input_count(),
                           [&](std::size_t i) { return samples_.input_bytes(i); }));
+    ARMQ_LET(arrays, result_arrays(plan_, samples_, options_));
+    arrays_ = std::move(arrays);
+    std::size_t next = plan_.outputs().size();
+    for (const Plan::Step& step : plan_.steps())
+      array_of_step_.push_back(options_.layers && step.value != ValueId::none ? next++ : no_array);
+    for (const ResultArray& array : arrays_) run_bytes_ += array.run_bytes;
     ARMQ_TRY(check_result_bytes(plan_.arena_bytes() + run_bytes_, options_.max_bytes));
     workers_.resize(static_cast<std::size_t>(thread_count()));
     for (Worker& worker : workers_) {
@@ -126,14 +146,32 @@ class SampleRunner {
       worker.arena = given == nullptr ? worker.own : *given;
       worker.spares.resize(samples_.input_count());
     }
-    for (Index length = std::ssize(workers_); next_ < samples_.count();) {
-      const auto start = std::chrono::steady_clock::now();
-      ARMQ_TRY(run_round(std::min(length, samples_.count() - next_), sink));
-      // Long rounds keep the threads busy, and short ones keep the caller informed.
-      if (workers_.size() > 1 && 2 * length * (run_bytes_ + slot_bytes) <= round_bytes &&
-          std::chrono::steady_clock::now() - start < round_time)
-        length *= 2;
+    length_ = std::ssize(workers_);
+    return {};
+  }
+
+  const std::vector<ResultArray>& arrays() const { return arrays_; }
+  bool is_done() const { return next_ == samples_.count(); }
+
+  Status run_round(const ResultSink& sink) {
+    first_ = next_;
+    slots_.resize(static_cast<std::size_t>(std::min(length_, samples_.count() - next_)));
+    for (Index i = 0; options_.before_sample && i < std::ssize(slots_); ++i)
+      options_.before_sample(first_ + i);
+    if (workers_.size() == 1)
+      take_run(workers_[0]);
+    else
+      share_out();
+    for (Index run = first_; const Slot& slot : slots_) {
+      ARMQ_TRY(slot.status);
+      ARMQ_TRY(sink(run++, slot.results));
     }
+    return {};
+  }
+
+  Status run_all(Arena* given, const ResultSink& sink) {
+    ARMQ_TRY(start(given));
+    while (!is_done()) ARMQ_TRY(run_round(sink));
     return {};
   }
 
@@ -162,26 +200,18 @@ class SampleRunner {
     return static_cast<Index>(std::max<std::int64_t>(1, std::min<std::int64_t>(wanted, room)));
   }
 
-  Status run_round(Index length, const ResultSink& sink) {
-    first_ = next_;
-    slots_.resize(static_cast<std::size_t>(length));
-    for (Index run = first_; options_.before_sample && run < first_ + length; ++run)
-      options_.before_sample(run);
-    const auto work = [&](Index part) {
+  void share_out() {
+    const auto start = std::chrono::steady_clock::now();
+    const auto work = [this](Index part) {
       while (take_run(workers_[static_cast<std::size_t>(part)])) continue;
     };
     using Work = decltype(work);
     const auto call = [](const void* it, Index part) { (*static_cast<Work*>(it))(part); };
-    if (workers_.size() == 1)
-      work(0);
-    else
-      options_.executor->run(std::ssize(workers_), {call, &work});
-    Index run = first_;
-    for (const Slot& slot : slots_) {
-      ARMQ_TRY(slot.status);
-      ARMQ_TRY(sink(run++, slot.results));
-    }
-    return {};
+    options_.executor->run(std::ssize(workers_), {call, &work});
+    // Long rounds keep the threads busy, and short ones keep the caller informed.
+    if (2 * length_ * (run_bytes_ + slot_bytes) <= round_bytes &&
+        std::chrono::steady_clock::now() - start < round_time)
+      length_ *= 2;
   }
 
   /// False if the round has none left.
@@ -198,8 +228,7 @@ class SampleRunner {
       status = samples_.convert(i, run, input(i), worker.spares[i]);
     Slot& slot = slots_[static_cast<std::size_t>(run - first_)];
     slot.status = status ? execute(run, worker.arena, slot) : status;
-    // A lone worker's results lie in its arena, which another reset could spoil.
-    return workers_.size() > 1;
+    return true;
   }
 
   Status execute(Index run, std::span<std::byte> arena, Slot& slot) const {
@@ -240,13 +269,14 @@ class SampleRunner {
   const Plan& plan_;
   const Samples& samples_;
   const RunOptions& options_;
-  std::span<const ResultArray> arrays_;
+  std::vector<ResultArray> arrays_;
   std::vector<std::size_t> array_of_step_;
   std::int64_t run_bytes_ = 0;
   std::vector<Worker> workers_;
   std::vector<Slot> slots_;
   std::mutex reading_;  ///< Guards the samples' files and `next_`.
   Index first_ = 0, next_ = 0;
+  Index length_ = 1;  ///< Of the next round.
 };
 
 }  // namespace detail
@@ -254,8 +284,7 @@ class SampleRunner {
 /// Calls `sink` for each run in order, on the caller's thread. Its error ends the work.
 inline Status run_each(const Plan& plan, const Samples& samples, const RunOptions& options,
                        const ResultSink& sink) {
-  ARMQ_LET(arrays, result_arrays(plan, samples, options));
-  return detail::SampleRunner(plan, samples, options, arrays).run(nullptr, sink);
+  return detail::SampleRunner(plan, samples, options).run_all(nullptr, sink);
 }
 
 }  // namespace armq

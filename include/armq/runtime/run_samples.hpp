@@ -63,7 +63,7 @@ inline Result<RunResults> run_samples_in(Arena* given, const Plan& plan, const S
     }
     return Status();
   };
-  ARMQ_TRY(SampleRunner(plan, samples, options, arrays).run(given, collect));
+  ARMQ_TRY(SampleRunner(plan, samples, options).run_all(given, collect));
   return results;
 }
 

@@ -34,6 +34,8 @@ struct SampleOptions {
   bool codes = false;
   /// The graph takes a piece of the arrays' batch in each run, and keeps its samples apart.
   bool in_pieces = false;
+  /// What the codes in each array stand for, where another model has told: its `Samples::scales`.
+  std::vector<Quantization> scales{};
 };
 
 /// The inputs of one run, or of several. They are read when they are asked for: in any order, as
@@ -46,9 +48,12 @@ class Samples {
     const Values inputs = graph.inputs();
     if (arrays.size() != inputs.size()) return detail::fitting::wrong_count(graph, arrays.size());
     Samples samples;
-    for (std::size_t i = 0; i < inputs.size(); ++i)
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (i < options.scales.size())
+        arrays[i] = detail::fitting::meaning(arrays[i], options.scales[i], graph, inputs[i]);
       if (const Status status = samples.add(arrays[i], graph, inputs[i], options); !status)
         return status.error().at(arrays[i].name);
+    }
     for (Input& input : samples.inputs_) {
       if (!input.serves_all || samples.count() == 1) continue;
       ARMQ_LET(tensor, input.array.whole());
@@ -124,6 +129,9 @@ class Samples {
   Index input_bytes(std::size_t input) const {
     return element_count(inputs_[input].shape) * size_of(conversion(input).to);
   }
+
+  /// What the codes in each array stand for. None for an array of anything else.
+  const std::vector<Quantization>& scales() const { return scales_; }
 
   /// Fails if they were fitted to a graph with other inputs.
   Status check_fit(const Graph& graph) const {
@@ -222,10 +230,14 @@ class Samples {
     }
     ARMQ_LET(conversion, fitting::conversion_for(array, graph, input, options.codes));
     inputs_.push_back({array, conversion, wanted, *stacking == Stacking::none});
+    scales_.push_back(array.dtype == DType::float32 ? Quantization()
+                      : conversion.codes            ? conversion.codes
+                                                    : scale_of_input(graph, input));
     return {};
   }
 
   std::vector<Input> inputs_;
+  std::vector<Quantization> scales_;
   Index samples_ = 1, piece_ = 1;
   Stacking stacking_ = Stacking::none;
 };
