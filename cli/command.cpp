@@ -185,6 +185,16 @@ class CommandLine {
         ->group("Limits");
   }
 
+  void add_memory(CLI::App& app) {
+    app.add_flag("--save-memory", options_.plan.save_memory,
+                 "Have firmware run chains of layers a few rows at a time, in a smaller arena");
+    app.add_flag("--input-rows", options_.plan.input_rows,
+                 "The same, and have it ask a function of yours for each row of the first input");
+    add_number<Index>(app, "--overhead", options_.plan.overhead_percent,
+                      "The most that those two may add to the instructions", 0, 1'000'000)
+        ->type_name("PERCENT");
+  }
+
   void add_inputs(CLI::App& app) {
     app.add_option("INPUT", options_.inputs,
                    "A .npy or .npz file or a folder for each input, in order or as NAME=PATH")
@@ -252,6 +262,7 @@ class CommandLine {
   void add_inspect(CLI::App& app) {
     app.add_flag("--json", options_.json, "Print JSON");
     add_sizes(app);
+    add_memory(app);
     add_planning(app);
   }
 
@@ -363,6 +374,7 @@ class CommandLine {
         ->transform(CLI::AsSizeValue(true).description(""))
         ->type_name("BYTES")
         ->needs(target);
+    add_memory(app);
     add_sizes(app);
     add_limits(app);
   }

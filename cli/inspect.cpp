@@ -95,6 +95,7 @@ void add_firmware_json(JsonValue& whole, const Inspection& found) {
     work[i].for_each([&](std::string_view term, double count) { terms[words(term)] = count; });
     whole["layers"][i].update({{"flash_bytes", costs.layers[i].flash_bytes},
                                {"live_bytes", costs.layers[i].live_bytes},
+                               {"bands", found.program.notes[i].bands},
                                {"is_peak", i == costs.peak},
                                {"instructions", costs.layers[i].instructions},
                                {"terms", terms}});
@@ -163,7 +164,8 @@ TextTable layer_table(const Inspection& found) {
     const StepNote& note = found.program.notes[i];
     const Type result = found.planned.type(note.result);
     std::vector<std::string> cells{
-        words(found.planned.name(note.layer)), words(note.kernel),
+        words(found.planned.name(note.layer)),
+        words(note.kernel, note.bands > 1 ? words(", ", note.bands, " bands") : ""),
         note.result == ValueId::none ? "" : words(result.dtype, result.shape), if_any(note.macs)};
     if (found.firmware) {
       const FirmwareCosts::Layer& cost = found.firmware->layers[i];
@@ -200,7 +202,13 @@ void print_inspection(const Inspection& found, std::ostream& out) {
 
 Result<Exit> inspect(const Options& options, const Console& console) {
   Session session(options, console);
-  const std::optional<Isa> firmware = firmware_isa(options.isa);
+  const bool saves_memory = options.plan.save_memory || options.plan.input_rows;
+  const std::optional<Isa> firmware =
+      saves_memory && options.isa.empty() ? Isa::portable : firmware_isa(options.isa);
+  if (saves_memory && !firmware)
+    return Error(Errc::unsupported,
+                 "--save-memory and --input-rows are for firmware, which is for ",
+                 "portable or helium, not for '", options.isa, "'");
   ARMQ_LET(isa, firmware ? Result<Isa>(*firmware) : find_isa(options.isa));
   ARMQ_LET(model, session.load());
   ARMQ_TRY(session.lower(model));

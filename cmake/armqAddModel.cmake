@@ -1,6 +1,6 @@
 # armq_add_model(<name> MODEL <file> [C] [ISA portable|helium] [BATCH <n>]
 #                [SHAPES <input>=<n>,<n>... ...] [SIGNATURE <key>] [QUANTIZATION <file>]
-#                [SECTION <name>] [SAVE_MEMORY] [INPUT_ROWS]
+#                [SECTION <name>] [SAVE_MEMORY] [INPUT_ROWS] [OVERHEAD <percent>]
 #                [SELF_TEST <input.npy>... [CODES]] [LAYER_HOOK]
 #                [TARGET <target> [PART_SCRATCH <bytes>]])
 #
@@ -34,12 +34,12 @@ endfunction()
 function(armq_add_model name)
   set(switches C SAVE_MEMORY INPUT_ROWS CODES LAYER_HOOK)
   cmake_parse_arguments(PARSE_ARGV 1 arg "${switches}"
-                        "MODEL;ISA;BATCH;SIGNATURE;QUANTIZATION;SECTION;TARGET;PART_SCRATCH"
+                        "MODEL;ISA;BATCH;SIGNATURE;QUANTIZATION;SECTION;OVERHEAD;TARGET;PART_SCRATCH"
                         "SHAPES;SELF_TEST")
   if(NOT arg_MODEL OR arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "usage: armq_add_model(<name> MODEL <file> [C] [ISA <isa>] [BATCH <n>] "
                         "[SHAPES <input>=<n>,<n>... ...] [SIGNATURE <key>] [QUANTIZATION <file>] "
-                        "[SECTION <name>] [SAVE_MEMORY] [INPUT_ROWS] "
+                        "[SECTION <name>] [SAVE_MEMORY] [INPUT_ROWS] [OVERHEAD <percent>] "
                         "[SELF_TEST <input.npy>... [CODES]] [LAYER_HOOK] "
                         "[TARGET <target> [PART_SCRATCH <bytes>]])")
   endif()
@@ -59,8 +59,8 @@ function(armq_add_model name)
   set(model_flags "")
   _armq_append_flags(model_flags TARGET BATCH SHAPES SIGNATURE QUANTIZATION)
   set(emit_flags ${model_flags})
-  _armq_append_flags(emit_flags ISA PART_SCRATCH SECTION SAVE_MEMORY INPUT_ROWS SELF_TEST CODES
-                     LAYER_HOOK)
+  _armq_append_flags(emit_flags ISA PART_SCRATCH SECTION SAVE_MEMORY INPUT_ROWS OVERHEAD
+                     SELF_TEST CODES LAYER_HOOK)
 
   # This file lies in a checkout's cmake/, or in lib/cmake/armq/ or lib/<triple>/cmake/armq/.
   set(roots .. ../../.. ../../../..)

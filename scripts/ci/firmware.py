@@ -205,7 +205,16 @@ def emit_parts(model: Path, options: list[str], folder: Path, board: Board) -> P
     return folder / "parts.hpp"
 
 
-def check(case: Path, board: Board, compiler: str, flags: list[str], target: str = "") -> Measures:
+def as_taken(first: Array, header: str) -> Array:
+    """With --input-rows, a model may take its first input with the channels last."""
+    extents = re.findall(r"// input 0: .*\[([\d,]*)\]", header)[0].split(",")
+    moved = first.ndim == len(extents) > 2 and first.shape[1:] != tuple(map(int, extents[1:]))
+    return np.moveaxis(first, 1, -1) if moved else first
+
+
+def check(
+    case: Path, board: Board, compiler: str, flags: list[str], target: str = "", emit: str = ""
+) -> Measures:
     """Runs a case on a board, and fails unless it gives what the host gives."""
     model = next((path for path in sorted(case.glob("model.*")) if path.suffix != ".data"), None)
     if model is None:
@@ -228,8 +237,10 @@ def check(case: Path, board: Board, compiler: str, flags: list[str], target: str
             options += ["--target", target]
             flags = [*flags, f'-DPARTS_HEADER="{emit_parts(model, options, folder, board)}"']
             options += ["--part-scratch", "100"]
-        output_of(ARMQ, "emit", model, "-o", header, "--isa", board.isa, *options)
+        output_of(ARMQ, "emit", model, "-o", header, "--isa", board.isa, *options, *emit.split())
         text = header.read_text()
+        if "--input-rows" in emit:
+            inputs[0] = as_taken(inputs[0], text)
         measures = Measures(int(re.findall(r"arena takes (\d+)", text)[0]))
         types = [f"-DHOST_INPUTS={c_types(inputs)}", f"-DHOST_OUTPUTS={c_types(wanted)}"]
         defines = [f'-DMODEL_HEADER="{header}"', f"-DSAMPLES={samples}", *types]
@@ -257,13 +268,16 @@ def main() -> int:
     )
     parser.add_argument("--flags", default="-O2", help="for the compiler, such as --flags=-Os")
     parser.add_argument("--target", default="", help="split each case; armq stands in for the NPU")
+    parser.add_argument("--emit", default="", help="for `armq emit`, such as --emit=--save-memory")
     options = parser.parse_args()
 
     def passes(case: Path | None, board: str, compiler: str) -> bool:
         title = f"{case.name if case else 'programs'}, {board}, {compiler}:"
         how = BOARDS[board], compiler, options.flags.split()
         try:
-            found = check(case, *how, options.target) if case else check_programs(*how)
+            found = (
+                check(case, *how, options.target, options.emit) if case else check_programs(*how)
+            )
             print("ok", title, found, flush=True)
         except Failure as failure:
             print("FAIL", title, failure, flush=True)

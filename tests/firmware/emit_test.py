@@ -41,6 +41,36 @@ def test_headers_agree_with_inspect(tmp_path):
     assert compiler_errors(tmp_path, source) == ""
 
 
+def test_saving_memory_keeps_the_layers_and_the_share_of_instructions():
+    def facts(*flags):
+        return json.loads(armq("inspect", MODEL, "--json", *flags).stdout)
+
+    plain = facts("--isa", "portable")
+    for percent in [0, 10, 1000]:
+        saved = facts("--save-memory", "--overhead", percent)
+        assert [row["name"] for row in saved["layers"]] == [row["name"] for row in plain["layers"]]
+        assert saved["instructions"] <= plain["instructions"] * (1 + percent / 100)
+        is_chained = any(layer["bands"] for layer in saved["layers"])
+        assert is_chained == (saved["arena_bytes"] < plain["arena_bytes"]) == (percent != 0)
+        assert max(layer["live_bytes"] for layer in saved["layers"]) <= saved["arena_bytes"]
+    assert "for firmware" in armq("inspect", MODEL, "--save-memory", "--isa=neon", status=2).stderr
+
+
+def test_an_input_by_rows_is_given_in_no_other_way(tmp_path):
+    armq("emit", MODEL, "-o", tmp_path / "digits.hpp", "--input-rows")
+    source = """
+        #include "digits.hpp"
+        static_assert(digits::Model::input_rows == 8 && digits::Model::input_row_bytes == 8);
+        digits::Model::Arena arena;
+        auto image = digits::Model::input(arena);
+        bool is_done = digits::Model::run(arena);
+    """
+    errors = compiler_errors(tmp_path, source)
+    assert errors.count("error:") == 2
+    assert "asks for this input" in errors
+    assert "a model that takes rows" in errors
+
+
 def test_a_small_arena_and_a_later_format_do_not_compile(tmp_path):
     armq("emit", MODEL, "-o", tmp_path / "my model.hpp", "--name", "digits")
     source = """

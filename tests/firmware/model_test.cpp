@@ -48,6 +48,43 @@ TEST(CompiledModel, RunsLayers) {
   expect_as_on_host<Block>(one_block(), std::make_index_sequence<1>{});
 }
 
+/// A wide middle between a narrow input and a mean.
+constexpr Graph wide_middle() {
+  QdqModel m;
+  const WindowAxis same{3, 1, 1, 1, 1};
+  const attr::Conv conv{.window = {same, same}, .channels_first = true};
+  ValueId x = m.input({1, 2, 6, 4}, 0.05, 3);
+  x = m.stored(m.b.conv(x, m.weights({8, 2, 3, 3}), ValueId::none, conv), 0.2, -5);
+  return m.finish({m.stored(m.b.op(Op::mean, {x}, attr::Axes{{2, 3}}), 0.01)});
+}
+
+TEST(CompiledModel, AsksForRowsOfPixelsAndStopsAtAFailure) {
+  using Rows =
+      CompiledModel<wide_middle, CompileOptions{.input_rows = true, .overhead_percent = 1000}>;
+  static_assert(Rows::inputs[0].shape == Shape{1, 6, 4, 2});
+  static_assert(Rows::input_rows == 6 && Rows::input_row_bytes == 8);
+  static_assert(Rows::arena_bytes < 6 * 4 * 8);
+  armq::Model host{Format::pt2, wide_middle()};
+  ASSERT_TRUE(cli::lower_model(host));
+  ASSERT_TRUE(DetachEnds{}(host.graph));
+  const Tensor planes = ramp(DType::int8, {1, 2, 6, 4}, 127);
+
+  Rows::Arena arena;
+  Index calls = 0;
+  ASSERT_TRUE(Rows::run(arena, [&](const RowCall& call) {
+    for (std::size_t at = 0; at < call.bytes.size(); ++at)
+      call.bytes[at] =
+          planes.bytes()[at % 2 * 24 + static_cast<std::size_t>(call.row) * 4 + at / 2];
+    return call.row == calls++;
+  }));
+  EXPECT_EQ(calls, 6);
+  EXPECT_TRUE(std::ranges::equal(std::as_bytes(Rows::output(arena)),
+                                 host_results(host.graph, {planes})[0].bytes()));
+  calls = 0;
+  EXPECT_FALSE(Rows::run(arena, [&](const RowCall&) { return ++calls < 3; }));
+  EXPECT_EQ(calls, 3);
+}
+
 /// Its output is of floats, which show every last bit.
 constexpr Graph float_layers() {
   Graph graph;

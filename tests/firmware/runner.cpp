@@ -1,6 +1,7 @@
 // Runs the header MODEL_HEADER, on a board or on the host. It reads inputs.bin and writes
 // outputs.bin, whose tensors have the types HOST_INPUTS and HOST_OUTPUTS, as for `armq run`. They
 // hold a stream of SAMPLES samples, between which the arena is overwritten.
+// A model that asks for rows gets them from a frame outside the arena.
 // With PARTS_HEADER, that defines PARTS, the models that stand in for an NPU.
 // scripts/ci/firmware.py builds it.
 
@@ -23,6 +24,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstring>
 #include <span>
@@ -38,6 +40,25 @@ namespace {
 using model::Model;
 using GuardedArena = armq::StaticArena<Model::arena_bytes + 64>;
 using Npu = armq::test::StandIn<PARTS>;
+
+alignas(8) std::array<std::byte, Model::input_rows * Model::input_row_bytes> frame;
+
+/// Fails unless each row is asked for once, in order.
+template <class Runs = Model>
+bool run_with(GuardedArena& arena, const auto& run_part) {
+  if constexpr (Runs::input_rows == 0) {
+    return Runs::run(arena, run_part);
+  } else {
+    armq::Index next = 0;
+    const auto read_row = [&next](const armq::RowCall& call) {
+      armq::detail::reference::copy_bytes(call.bytes.data(),
+                                          frame.data() + call.row * Runs::input_row_bytes,
+                                          std::ssize(call.bytes));
+      return call.row == next++;
+    };
+    return Runs::run(arena, read_row, run_part) && next == Runs::input_rows;
+  }
+}
 
 #if defined(__arm__)
 class File {
@@ -70,7 +91,7 @@ class File {
   for (; at != top; ++at) *at = unused;
   bool ended = false;
   const std::uint32_t instructions =
-      board::instructions_of([&] { ended = Model::run(arena, Npu::run); });
+      board::instructions_of([&] { ended = run_with(arena, Npu::run); });
   for (at = top - depth; at != top && *at == unused;) ++at;
   board::print_line(instructions, " ", static_cast<std::uint32_t>(top - at) * 4);
   return ended;
@@ -91,7 +112,7 @@ class File {
   std::FILE* file_;
 };
 
-bool run(GuardedArena& arena) { return Model::run(arena, Npu::run); }
+bool run(GuardedArena& arena) { return run_with(arena, Npu::run); }
 #endif
 
 constexpr std::byte junk{0xA5};
@@ -101,9 +122,19 @@ struct {
   GuardedArena room;
 } memory;
 
+template <std::size_t I>
+auto room_for_input() {
+  if constexpr (I == 0 && Model::input_rows != 0) {
+    using Element = armq::detail::compact::Storage<Model::inputs[I].dtype>;
+    return std::span(reinterpret_cast<Element*>(frame.data()), frame.size() / sizeof(Element));
+  } else {
+    return Model::input<I>(memory.room);
+  }
+}
+
 template <std::size_t I, class Host = std::tuple_element_t<I, std::tuple<HOST_INPUTS>>>
 bool read_input(const File& file) {
-  const std::span input = Model::input<I>(memory.room);
+  const std::span input = room_for_input<I>();
   using Element = typename decltype(input)::value_type;
   if constexpr (sizeof(Host) == sizeof(Element) &&
                 std::is_integral_v<Host> == std::is_integral_v<Element>)
@@ -136,7 +167,7 @@ enum Status { done, bad_file, endless_loop, stray_write, ignored_failure };
 /// Whether a run ends, and fails, at the first part that does.
 [[maybe_unused]] bool stops_at_a_failure() {
   int calls = 0;
-  const bool is_done = Model::run(memory.room, [&](const armq::PartCall&) { return ++calls == 0; });
+  const bool is_done = run_with(memory.room, [&](const armq::PartCall&) { return ++calls == 0; });
   return calls == (is_done ? 0 : 1);
 }
 

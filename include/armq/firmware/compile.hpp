@@ -19,6 +19,15 @@
 #include "armq/targets/targets.hpp"
 
 namespace armq {
+
+/// What a `CompiledModel` may take in place of an `Isa`. `PlanOptions` explains the others.
+struct CompileOptions {
+  Isa isa = Isa::portable;
+  bool save_memory = false;
+  bool input_rows = false;
+  Index overhead_percent = PlanOptions{}.overhead_percent;
+};
+
 namespace detail::firmware {
 
 /// Text as a template argument. It is cut short if need be.
@@ -47,12 +56,15 @@ constexpr Status check_target(Graph graph, const Target& target) {
   return {};
 }
 
-constexpr Result<Frozen> compile(Graph source, Isa isa,
+constexpr Result<Frozen> compile(Graph source, CompileOptions with,
                                  std::initializer_list<const Target*> targets) {
   ARMQ_LET(graph, transform(std::move(source), lower));
   for (const Target* target : targets) ARMQ_TRY(check_target(graph, *target));
-  ARMQ_LET(program, plan(graph, isa, {}));
-  return freeze(program, graph, isa, {});
+  const PlanOptions options{.save_memory = with.save_memory,
+                            .input_rows = with.input_rows,
+                            .overhead_percent = with.overhead_percent};
+  ARMQ_LET(program, plan(graph, with.isa, options));
+  return freeze(program, graph, with.isa, options);
 }
 
 /// No vector outlives constant evaluation, so a model leaves it in arrays, if they are large
@@ -79,10 +91,10 @@ struct Image {
   constexpr bool fits() const { return words <= Words && bytes <= Bytes; }
 };
 
-template <auto MakeGraph, Isa Layout, const Target&... Targets>
+template <auto MakeGraph, CompileOptions Options, const Target&... Targets>
 class Compiled {
   template <std::size_t Words, std::size_t Bytes>
-  static constexpr Image<Words, Bytes> image{compile(MakeGraph(), Layout, {&Targets...})};
+  static constexpr Image<Words, Bytes> image{compile(MakeGraph(), Options, {&Targets...})};
 
   // Only a model that is too large for the first try is compiled twice.
   static constexpr std::size_t usual = 16384;
@@ -106,7 +118,8 @@ class Compiled {
 
 /// The `StaticModel` of the source graph that the `constexpr` function `MakeGraph` returns. It
 /// compiles only if each of the `Targets`, such as `targets::u55`, takes every layer too.
-template <auto MakeGraph, Isa Layout = Isa::portable, const Target&... Targets>
-using CompiledModel = StaticModel<detail::firmware::Compiled<MakeGraph, Layout, Targets...>>;
+template <auto MakeGraph, auto IsaOrOptions = Isa::portable, const Target&... Targets>
+using CompiledModel =
+    StaticModel<detail::firmware::Compiled<MakeGraph, CompileOptions{IsaOrOptions}, Targets...>>;
 
 }  // namespace armq

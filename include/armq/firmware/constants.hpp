@@ -128,6 +128,8 @@ class Constants {
       if (const planner::Address& at = program.addresses[step.first_input + i];
           at.constant && at.source == ValueId::none)
         visit(position_of(buffers_, at.offset));
+    if (step.bands != ProgramStep::no_bands)  // A chain's script.
+      for_each_constant(program, program.pieces[static_cast<std::size_t>(step.bands)], visit);
   }
 
   constexpr void cut(const Program& program) {

@@ -92,6 +92,7 @@ inline std::vector<Tally> tally_steps(const Program& program, Isa isa) {
             {static_cast<std::size_t>(jump.target), loops.back().trips * times(jump.trips)});
     tallies[at].add("step", 1);
     with_job(program, step, [&](const auto& job) { tally_job(tallies[at], job, isa); });
+    tallies[at].add("bands", times(program.notes[at].extra_instructions));
     tallies[at].repeat(loops.back().trips);
   }
   return tallies;

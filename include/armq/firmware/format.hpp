@@ -257,10 +257,33 @@ struct Finished {
   constexpr void walk(auto& words) { words(job)(finish); }
 };
 
+/// Runs a chain of layers a band of rows at a time. It stands for the chain's first layer, and for
+/// each of the others there is one with no `entry_bytes`, which does nothing. The record ends with
+/// those of so many `pieces`: steps that take their offsets in the arena from a script, and whose
+/// `scratch` is a size. The script is its input, and has unsigned entries.
+struct Bands {
+  /// The first entry of an action, and those that follow it.
+  enum Code : std::uint8_t {
+    end,
+    copy,        ///< To, from, and the bytes.
+    move,        ///< The same, but they may overlap.
+    input,       ///< To, and how many more rows of the first input to ask the caller for.
+    first_piece  ///< Or a later one: its output, each input in the arena, and any scratch.
+  };
+
+  Word pieces, entry_bytes;
+  Word input_rows, row_bytes;  ///< Zero unless it has `input` actions. Only a first step can.
+};
+
+/// The fields are those of kernels/compact/fold_job.hpp.
+struct Fold {
+  Word dtype, phase, is_max, ignore_nan, rows, channels, divisor, first_sum, output_zero_point;
+};
+
 /// A record's tag is its position here.
 using Tagged = std::tuple<Summary, Port, Branch, Conv, Pack, Chain, Pool, Matmul, Reduce, Resize,
                           Copy, Fill, Gather, Scatter, Guard, Ring, Routine, Softmax, Call, Norm,
-                          PackedLinear, Finished<Matmul>, Finished<Resize>>;
+                          PackedLinear, Finished<Matmul>, Finished<Resize>, Bands, Fold>;
 
 }  // namespace record
 

@@ -98,7 +98,12 @@ class RecordWriter {
     add_ports(graph, graph.inputs(), program.inputs);
     add_ports(graph, graph.outputs(), program.outputs);
     for (const ProgramStep& step : program.reset) add_step(program, step);
-    for (const ProgramStep& step : program.steps) add_step(program, step);
+    for (const ProgramStep& step : program.steps) {
+      if (step.bands == ProgramStep::no_bands)
+        add_step(program, step);
+      else
+        add_chain(program, program.pieces.data() + step.bands);
+    }
     return std::move(words_);
   }
 
@@ -125,6 +130,14 @@ class RecordWriter {
     words_[start] = static_cast<Word>(words_.size() - start);
   }
 
+  /// The records of its pieces lie within that of `head`.
+  constexpr void add_chain(const Program& program, const ProgramStep* head) {
+    const std::size_t start = words_.size();
+    for (Index i = 0; i <= program.job<planner::Bands>(*head).pieces; ++i)
+      add_step(program, head[i]);
+    words_[start] = static_cast<Word>(words_.size() - start);
+  }
+
   constexpr void add_step(const Program& program, const ProgramStep& step) {
     record::Buffers buffers{step.output, step.scratch, step.input_count, {}};
     for (std::size_t i = 0; i < step.input_count; ++i) {
@@ -141,6 +154,8 @@ class RecordWriter {
         add_job<RoutineJob>(buffers, job);
       else if constexpr (std::is_same_v<Job, planner::Callout>)
         add_call(program, buffers, job);
+      else if constexpr (std::is_same_v<Job, planner::Bands>)
+        add_job(buffers, record::Bands{job.pieces, job.entry_bytes, job.input_rows, job.row_bytes});
       else if constexpr (std::is_same_v<Job, ChainJob>)
         add_job(buffers, unrolled(job));
       else if constexpr (std::is_same_v<Job, planner::Product>)

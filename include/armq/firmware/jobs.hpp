@@ -5,6 +5,7 @@
 
 #include <bit>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <tuple>
 #include <type_traits>
@@ -13,6 +14,7 @@
 #include "armq/firmware/format.hpp"
 #include "armq/firmware/port.hpp"
 #include "armq/kernels/compact/chain_job.hpp"
+#include "armq/kernels/compact/fold_job.hpp"
 #include "armq/kernels/compact/jobs.hpp"
 #include "armq/kernels/ops/copy/job.hpp"
 #include "armq/kernels/ops/gather/job.hpp"
@@ -42,7 +44,7 @@ using Loaded =
     std::tuple<record::Summary, StaticPort, record::Branch, compact::ConvJob, compact::PackJob,
                compact::Chain, PoolJob, MatmulJob, ReduceJob, ResizeJob, CopyJob, FillJob,
                GatherJob, ScatterJob, GuardJob, RingJob, RoutineJob, SoftmaxJob, record::Call,
-               NormJob, PackedLinearJob, Product, Blend>;
+               NormJob, PackedLinearJob, Product, Blend, record::Bands, compact::FoldJob>;
 
 enum class Direction : std::uint8_t { load, store };
 
@@ -248,6 +250,17 @@ struct Fields {
     match(r.number, j.number,  r.items, j.items);
     match_first(RoutineArguments::count, r.arguments, j.arguments.at);
   }
+
+  static constexpr void match(record::Fold& r, compact::FoldJob& j) {
+    match(r.dtype, j.dtype,  r.phase, j.phase,  r.is_max, j.is_max,  r.ignore_nan, j.ignore_nan,
+          r.rows, j.rows,  r.channels, j.channels,  r.divisor, j.divisor,
+          r.first_sum, j.first_sum,  r.output_zero_point, j.output_zero_point);
+  }
+
+  static constexpr void match(record::Bands& r, record::Bands& j) {
+    match(r.pieces, j.pieces,  r.entry_bytes, j.entry_bytes,
+          r.input_rows, j.input_rows,  r.row_bytes, j.row_bytes);
+  }
   // clang-format on
 
   template <class Record, class Job>
@@ -271,6 +284,16 @@ constexpr Job load(Record stored, bool reproducible = false) {
   Fields<Direction::load>::match(stored, job);
   if (reproducible) make_reproducible(job);
   return job;
+}
+
+/// That of the step whose record starts at word `Start` of a stored program.
+template <class Stored, std::size_t Start>
+constexpr auto job_at() {
+  constexpr auto tag = static_cast<std::size_t>(Stored::program[Start + 1]);
+  using Record = std::tuple_element_t<tag, record::Tagged>;
+  return load<std::tuple_element_t<tag, Loaded>>(
+      read_record<record::Buffers, Record>(Stored::program + Start),
+      has_reproducible_floats(Stored::program));
 }
 
 template <class Record, class Job>

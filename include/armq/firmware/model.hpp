@@ -11,6 +11,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "armq/firmware/bands.hpp"
 #include "armq/firmware/part_call.hpp"
 #include "armq/firmware/steps.hpp"
 
@@ -47,6 +48,13 @@ class StaticModel {
     return found;
   }();
 
+  static constexpr std::size_t start_of(std::size_t record) {
+    return static_cast<std::size_t>(records[record] - Stored::program);
+  }
+
+  static constexpr auto first_chain =
+      detail::firmware::bands_at(records[summary.steps == 0 ? 0 : first_step]);
+
   static constexpr StaticPort port_at(std::size_t at) {
     using namespace detail::firmware;
     return load<StaticPort>(read_record<record::Port>(records[at]));
@@ -67,6 +75,10 @@ class StaticModel {
   static constexpr Index state_bytes{detail::firmware::state_bytes_of(Stored::program)};
   /// With any, `run` also takes the function that runs them: `bool(const PartCall&)`.
   static constexpr Index part_count{detail::firmware::part_count_of(Stored::program)};
+  /// With any, the first input is not in the arena, and `run` takes the function that gives each
+  /// row of it, before any for the parts: `bool(const RowCall&)`.
+  static constexpr Index input_rows{first_chain.input_rows};
+  static constexpr Index input_row_bytes{first_chain.row_bytes};
   static constexpr auto inputs = ports<1, summary.inputs>;
   static constexpr auto outputs = ports<first_output, summary.outputs>;
   /// What `quantize` needs to make the codes that the model's framework would.
@@ -122,6 +134,7 @@ class StaticModel {
   template <std::size_t Position = 0, Index Bytes>
   static auto input(StaticArena<Bytes>& arena) {
     static_assert(Position < inputs.size(), "the model has no such input");
+    static_assert(Position != 0 || input_rows == 0, "run(arena, function) asks for this input");
     return view<Element<inputs[Position].dtype>, 1 + Position>(arena);
   }
 
@@ -143,10 +156,10 @@ class StaticModel {
     }
   }
 
-  /// False only if a part fails, a loop passes the limit on its trips, an index is out of range, an
-  /// integer is divided by zero, or an int64 result needs more than 32 bits. Or if the model has
-  /// state, and is given a second arena that is not its own `Arena`, which takes a `Stream` to tell
-  /// apart.
+  /// False only if a function fails, a loop passes the limit on its trips, an index is out of
+  /// range, an integer is divided by zero, or an int64 result needs more than 32 bits. Or if the
+  /// model has state, and is given a second arena that is not its own `Arena`, which takes a
+  /// `Stream` to tell apart.
   template <class AnyArena, class... Device>
   static bool run(AnyArena& arena, Device&&... run_part) {
     return run_in(arena, run_part...);
@@ -188,11 +201,7 @@ class StaticModel {
   using Job = std::tuple_element_t<records[Record][1], detail::firmware::Loaded>;
 
   template <std::size_t Record>
-  static constexpr Job<Record> job = detail::firmware::load<Job<Record>>(
-      detail::firmware::read_record<
-          Buffers, std::tuple_element_t<records[Record][1], detail::firmware::record::Tagged>>(
-          records[Record]),
-      detail::firmware::has_reproducible_floats(Stored::program));
+  static constexpr Job<Record> job = detail::firmware::job_at<Stored, start_of(Record)>();
 
   template <std::size_t Record>
   static constexpr Buffers buffers = detail::firmware::read_record<Buffers>(records[Record]);
@@ -223,8 +232,32 @@ class StaticModel {
     }
   }
 
+  template <std::size_t Record>
+  static bool run_bands(Memory memory, auto&& read_row) {
+    const bool is_done =
+        detail::firmware::BandRunner<Hooks, Stored, start_of(Record)>::run(memory.arena, read_row);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return is_done;
+  }
+
+  static bool run_all(Memory) requires(input_rows != 0) {
+    static_assert(input_rows == 0, "a model that takes rows is run by run(arena, function)");
+    return false;
+  }
+
+  static bool run_all(Memory memory, auto& read_row, auto&... run_part) requires(input_rows != 0) {
+    static_assert(std::is_same_v<decltype(read_row(std::declval<const RowCall&>())), bool>,
+                  "the function for the rows returns a bool, which is true for success");
+    return run_bands<first_step>(memory, read_row) && run_rest(memory, run_part...);
+  }
+
+  static bool run_all(Memory memory, auto&... run_part) requires(input_rows == 0) {
+    return run_rest(memory, run_part...);
+  }
+
+  /// All but a chain that asks for rows.
   template <class... Device>
-  static bool run_all(Memory memory, Device&... run_part) {
+  static bool run_rest(Memory memory, Device&... run_part) {
     static_assert(sizeof...(Device) == 1 || (sizeof...(Device) == 0 && part_count == 0),
                   "a model with parts is run by run(arena, function)");
     static_assert(
@@ -264,14 +297,8 @@ class StaticModel {
   ARMQ_FOLDED static void run_job(Memory memory, std::index_sequence<I...>) {
     constexpr Index output = buffers<Record>.output, scratch = buffers<Record>.scratch;
     const std::byte* const reads[] = {address<buffers<Record>.inputs[I]>(memory)..., nullptr};
-    if constexpr (std::is_same_v<Job<Record>, detail::compact::ConvJob>)
-      detail::firmware::convolve<Hooks, job<Record>.form>(
-          job<Record>, reads, writable<output>(memory), writable<scratch>(memory));
-    else if constexpr (std::is_same_v<Job<Record>, detail::RoutineJob>)
-      detail::firmware::call_routine<job<Record>>(reads, writable<output>(memory),
-                                                  writable<scratch>(memory));
-    else
-      detail::firmware::run_job<Hooks, job<Record>>(reads, writable<output>(memory));
+    detail::firmware::run_kernel<Hooks, job<Record>>(reads, writable<output>(memory),
+                                                     writable<scratch>(memory));
     // The next step may see the same bytes as another type.
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
@@ -314,6 +341,10 @@ class StaticModel {
               ...)
                  ? Step + 1
                  : SIZE_MAX;
+    } else if constexpr (std::is_same_v<Job<record>, detail::firmware::record::Bands>) {
+      if constexpr (job<record>.entry_bytes != 0 && job<record>.input_rows == 0)
+        run_bands<record>(memory, nullptr);
+      return Step + 1;
     } else if constexpr (!std::is_same_v<Job<record>, detail::firmware::record::Branch>) {
       run_job<record>(memory, std::make_index_sequence<reads>{});
       return Step + 1;

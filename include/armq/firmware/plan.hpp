@@ -1,6 +1,10 @@
 #pragma once
 
+#include <utility>
+
 #include "armq/firmware/compact_family.hpp"
+#include "armq/firmware/rows/channels_last.hpp"
+#include "armq/firmware/rows/save_memory.hpp"
 #include "armq/passes/export/detach_ends.hpp"
 #include "armq/planner/planner.hpp"
 
@@ -17,9 +21,19 @@ constexpr Result<planner::Program> plan(Graph& graph, Isa isa, PlanOptions optio
                      Error(Errc::unsupported, "firmware cannot call a backend's code"));
   if (options.external_ends)
     return Error(Errc::unsupported, "firmware keeps its inputs and outputs in its arena");
+  if (options.input_rows &&
+      (graph.inputs().empty() || planner::bytes_of(graph, graph.inputs()[0]) == 0))
+    return Error(Errc::invalid, "the model has no input to take by rows");
   options.threads = 1;
-  return planner::make_program<void, ConvKernelList, planner::compact_passes>(graph, isa, options,
-                                                                              compact_family);
+  planner::Family family = compact_family;
+  if (options.save_memory || options.input_rows) family.lay_out = rows::save_memory;
+  family.takes_rows = options.input_rows;
+  const bool channels_moved =
+      options.input_rows && rows::take_channels_last(graph, graph.inputs()[0]);
+  ARMQ_LET(program, (planner::make_program<void, ConvKernelList, planner::compact_passes>(
+                        graph, isa, options, family)));
+  program.channels_moved = channels_moved;
+  return std::move(program);
 }
 
 }  // namespace armq::detail::firmware

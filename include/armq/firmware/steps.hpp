@@ -10,6 +10,7 @@
 #include "armq/kernels/compact/chain.hpp"
 #include "armq/kernels/compact/conv.hpp"
 #include "armq/kernels/compact/copy.hpp"
+#include "armq/kernels/compact/fold.hpp"
 #include "armq/kernels/compact/norm.hpp"
 #include "armq/kernels/compact/pack.hpp"
 #include "armq/kernels/compact/packed_linear.hpp"
@@ -112,6 +113,8 @@ template <class Hooks, const auto& Job>
     compact::CopyKernel<Hooks, Job>::run(inputs[0], output);
   } else if constexpr (std::is_same_v<Kind, FillJob>) {
     compact::FillKernel<Hooks, Job>::run(output);
+  } else if constexpr (std::is_same_v<Kind, compact::FoldJob>) {
+    compact::fold_band<Lanes, Storage<Job.dtype>>(Job, inputs[0], output);
   } else if constexpr (std::is_same_v<Kind, RingJob>) {
     Job.push(inputs[0], output);
   } else if constexpr (std::is_same_v<Kind, GatherJob>) {
@@ -119,6 +122,19 @@ template <class Hooks, const auto& Job>
   } else {
     compact::scatter<Hooks, Job>(inputs, output);
   }
+}
+
+/// Any job that only computes.
+template <class Hooks, const auto& Job>
+ARMQ_FOLDED inline void run_kernel(Inputs inputs, std::byte* output,
+                                   [[maybe_unused]] std::byte* scratch) {
+  using Kind = std::remove_cvref_t<decltype(Job)>;
+  if constexpr (std::is_same_v<Kind, compact::ConvJob>)
+    convolve<Hooks, Job.form>(Job, inputs, output, scratch);
+  else if constexpr (std::is_same_v<Kind, RoutineJob>)
+    call_routine<Job>(inputs, output, scratch);
+  else
+    run_job<Hooks, Job>(inputs, output);
 }
 
 }  // namespace armq::detail::firmware

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "armq/core/lean/vector.hpp"
 #include "armq/graph/ids.hpp"
@@ -28,6 +29,22 @@ using Places = LeanVector<Place>;
 /// All the memory of a plan. Buffers are added and used step by step, and then given addresses.
 class Buffers {
  public:
+  struct Buffer {
+    Index bytes = 0;
+    bool constant = false;
+    bool is_state = false;
+    ValueId source{};
+    BufferId host{};     ///< An older buffer whose memory this one takes over.
+    BufferId follows{};  ///< An older buffer that it may run into, from `lead` bytes before it.
+    Index lead = 0;
+    Index first = PTRDIFF_MAX;
+    Index last = -1;
+    Index offset = 0;
+    std::int32_t end = Address::no_end;
+
+    constexpr bool is_in_arena() const { return !constant && !is_state && end == Address::no_end; }
+  };
+
   constexpr Buffers() { buffers_.add({}); }
 
   constexpr Place add(Index bytes) { return {buffers_.add({.bytes = bytes})}; }
@@ -42,6 +59,8 @@ class Buffers {
     return {buffers_.add({.bytes = bytes, .is_state = true, .first = 0, .last = 0})};
   }
 
+  constexpr const Buffer& operator[](BufferId id) const { return buffers_[id]; }
+  constexpr BufferId next_id() const { return buffers_.next_id(); }
   constexpr bool is_state(Place place) const { return buffers_[place.buffer].is_state; }
   constexpr bool is_constant(Place place) const { return buffers_[place.buffer].constant; }
   constexpr bool is_used(Place place) const { return buffers_[place.buffer].last >= 0; }
@@ -99,6 +118,10 @@ class Buffers {
     return found;
   }
 
+  /// Has `place` take these offsets in the arena, which are by id.
+  constexpr void impose(Placement placement) { imposed_ = std::move(placement); }
+  constexpr bool is_imposed() const { return !imposed_.offsets.empty(); }
+
   /// Gives every buffer in use its address.
   template <class Lazy>
   constexpr void place(Index alignment) {
@@ -127,10 +150,12 @@ class Buffers {
       life.lead = buffers_[id].lead;
     }
     const Placement placement = Placer<Lazy>(lifetimes, alignment).place();
-    arena_bytes_ = placement.bytes;
+    arena_bytes_ = is_imposed() ? imposed_.bytes : placement.bytes;
     live_ = LiveBytes(lifetimes, placement);
     for (const BufferId id : used())
-      if (buffers_[id].is_in_arena()) buffers_[id].offset = placement.offsets[lifetime_of.get(id)];
+      if (buffers_[id].is_in_arena())
+        buffers_[id].offset = is_imposed() ? imposed_.offsets[static_cast<std::size_t>(id)]
+                                           : placement.offsets[lifetime_of.get(id)];
     place_state(alignment);
   }
 
@@ -149,22 +174,6 @@ class Buffers {
   }
 
  private:
-  struct Buffer {
-    Index bytes = 0;
-    bool constant = false;
-    bool is_state = false;
-    ValueId source{};
-    BufferId host{};     ///< An older buffer whose memory this one takes over.
-    BufferId follows{};  ///< An older buffer that it may run into, from `lead` bytes before it.
-    Index lead = 0;
-    Index first = PTRDIFF_MAX;
-    Index last = -1;
-    Index offset = 0;
-    std::int32_t end = Address::no_end;
-
-    constexpr bool is_in_arena() const { return !constant && !is_state && end == Address::no_end; }
-  };
-
   constexpr void place_state(Index alignment) {
     for (const BufferId id : used()) {
       if (!buffers_[id].is_state) continue;
@@ -188,6 +197,7 @@ class Buffers {
   Index constant_bytes_ = 0;
   LeanVector<Index> constant_starts_;
   LiveBytes live_;
+  Placement imposed_;
 };
 
 }  // namespace armq::detail::planner

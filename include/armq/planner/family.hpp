@@ -11,6 +11,8 @@ struct ConvTask;
 struct Group;
 struct Place;
 
+constexpr void keep_layout(Schedule&) {}
+
 /// All that differs between the sets of kernels that a program can be for: those of a `Plan`, and
 /// those of firmware.
 struct Family {
@@ -27,6 +29,9 @@ struct Family {
   bool aligns_parts = false;
   /// Adds the steps of a `finished` group. A family without `tiles_matmul` has such groups.
   void (*add_finished)(Schedule& schedule, const Group& group, const Place& output) = nullptr;
+  /// May give the finished steps another layout of the arena, with `Bands`.
+  void (*lay_out)(Schedule& schedule) = keep_layout;
+  bool takes_rows = false;  ///< The first input then has a step, which that must replace.
 };
 
 }  // namespace armq::detail::planner

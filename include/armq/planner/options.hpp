@@ -33,6 +33,11 @@ struct PlanOptions {
   Backend* backend = nullptr;
   /// Firmware has no `Backend` to ask, and gives each part this much of its arena.
   Index part_scratch_bytes = 0;
+  /// Firmware runs chains of layers a few rows at a time, where that makes its arena smaller.
+  bool save_memory = false;
+  /// So it does with this, and it asks the caller for each row of the first input in turn.
+  bool input_rows = false;
+  Index overhead_percent = 10;  ///< The most that those two may add to a run's instructions.
 
   constexpr bool operator==(const PlanOptions&) const = default;
 };

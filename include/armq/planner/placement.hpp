@@ -18,6 +18,11 @@ struct Lifetime {
   /// It may run into this lifetime, which ends as it begins, if it starts `lead` bytes earlier.
   Index follows = -1;
   Index lead = 0;
+
+  /// How far below a contemporary, whose position is `id`, it must start if it is the lower.
+  constexpr Index clearance(const Lifetime& /*above*/, Index id) const {
+    return follows == id ? std::min(lead, bytes) : bytes;
+  }
 };
 
 struct Placement {
@@ -27,12 +32,17 @@ struct Placement {
 
 /// Gives each lifetime an offset, so that no two overlap in both time and space. They take
 /// turns, and each goes into the lowest gap that its contemporaries leave.
-template <class Lazy = void>
+template <class Lazy = void, class Life = Lifetime>
 class Placer {
  public:
-  constexpr Placer(const LeanVector<Lifetime>& lifetimes, Index alignment)
+  using Id = std::uint32_t;
+
+  /// `crowd` bounds the rivals that are tracked at one time, which keeps the whole linear. Beyond
+  /// it, the longest lifetimes are set apart and share with no other.
+  constexpr Placer(const LeanVector<Life>& lifetimes, Index alignment, std::size_t crowd = 128)
       : lifetimes_(lifetimes),
         alignment_(alignment),
+        crowd_(crowd),
         items_(LeanVector<Item>::filled(lifetimes.size(), {})) {}
 
   constexpr Placement place() {
@@ -49,13 +59,25 @@ class Placer {
     return best;
   }
 
- private:
-  using Id = std::uint32_t;
-  static constexpr Id no_link = UINT32_MAX;
+  constexpr Placement place_in_order(const LeanVector<Id>& order) {
+    links_ = {};
+    for (Id turn = 0; turn < order.size(); ++turn) items_[order[turn]] = {turn};
+    find_rivals();
 
-  /// Bounds the rivals that are tracked at one time, which keeps the whole linear. Beyond it, the
-  /// longest lifetimes are set apart and share with no other.
-  static constexpr std::size_t crowd = 128;
+    Placement placement{LeanVector<Index>::filled(items_.size(), 0)};
+    for (const bool apart : {false, true}) {
+      for (const Id id : order) {
+        if (items_[id].apart != apart) continue;
+        placement.offsets[id] =
+            apart ? round_up(placement.bytes, alignment_) : lowest_gap(id, placement.offsets);
+        placement.bytes = std::max(placement.bytes, placement.offsets[id] + lifetimes_[id].bytes);
+      }
+    }
+    return placement;
+  }
+
+ private:
+  static constexpr Id no_link = UINT32_MAX;
 
   struct Item {
     Id turn = 0;
@@ -84,29 +106,12 @@ class Placer {
     return ids;
   }
 
-  constexpr Placement place_in_order(const LeanVector<Id>& order) {
-    links_ = {};
-    for (Id turn = 0; turn < order.size(); ++turn) items_[order[turn]] = {turn};
-    find_rivals();
-
-    Placement placement{LeanVector<Index>::filled(items_.size(), 0)};
-    for (const bool apart : {false, true}) {
-      for (const Id id : order) {
-        if (items_[id].apart != apart) continue;
-        placement.offsets[id] =
-            apart ? round_up(placement.bytes, alignment_) : lowest_gap(id, placement.offsets);
-        placement.bytes = std::max(placement.bytes, placement.offsets[id] + lifetimes_[id].bytes);
-      }
-    }
-    return placement;
-  }
-
   constexpr void find_rivals() {
     const auto last_step = [&](Id id) { return lifetimes_[id].last; };
     LeanVector<Id> live;
     for (const Id id : sorted([](const Lifetime& life) { return life.first; })) {
       erase_where(live, [&](Id other) { return last_step(other) < lifetimes_[id].first; });
-      if (live.size() == crowd) {
+      if (live.size() == crowd_) {
         const Id longest = live[position_of_greatest(live, last_step)];
         items_[longest].apart = true;
         erase_where(live, [&](Id other) { return other == longest; });
@@ -122,10 +127,8 @@ class Placer {
     items_[later].rivals = static_cast<Id>(links_.size() - 1);
   }
 
-  /// How far below `above` another lifetime must start.
   constexpr Index clearance(Id below, Id above) const {
-    const Lifetime& life = lifetimes_[below];
-    return life.follows == static_cast<Index>(above) ? std::min(life.lead, life.bytes) : life.bytes;
+    return lifetimes_[below].clearance(lifetimes_[above], static_cast<Index>(above));
   }
 
   constexpr Index lowest_gap(Id id, const LeanVector<Index>& offsets) const {
@@ -145,8 +148,9 @@ class Placer {
     return offset;
   }
 
-  const LeanVector<Lifetime>& lifetimes_;
+  const LeanVector<Life>& lifetimes_;
   Index alignment_;
+  std::size_t crowd_;
   LeanVector<Item> items_;
   LeanVector<Link> links_;
 };

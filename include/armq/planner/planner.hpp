@@ -43,6 +43,7 @@ class Planner {
       schedule_.buffers().use(inputs.back(), 0);
       if (options_.keep_inputs) schedule_.hold_to_end(inputs.back());
     }
+    if (schedule_.family().takes_rows) ask_for_rows(graph_->inputs()[0], inputs[0]);
     ARMQ_LET(outputs, add_groups(BlockId::main, groups, inputs));
 
     for (std::size_t i = 0; i < outputs.size(); ++i) {
@@ -68,6 +69,17 @@ class Planner {
     if (options_.optimize && schedule_.family().fast_ops && graph_->variables().empty())
       pieces_.find(block, groups);
     return groups;
+  }
+
+  /// They lie along the first axis that has several.
+  constexpr void ask_for_rows(ValueId input, Place place) {
+    Index rows = 1;
+    for (const Index extent : graph_->shape(input)) rows = rows == 1 ? extent : rows;
+    schedule_.set_layer(graph_->name_id(input));
+    schedule_.add(Bands{.input_rows = rows, .row_bytes = bytes_of(*graph_, input) / rows},
+                  {"input", {}, place});
+    schedule_.bind(input, place);
+    schedule_.complete(input);
   }
 
   constexpr Place room_for(ValueId like) {

@@ -9,6 +9,7 @@
 #include "armq/core/lean/vector.hpp"
 #include "armq/graph/attributes.hpp"
 #include "armq/graph/ids.hpp"
+#include "armq/kernels/compact/fold_job.hpp"
 #include "armq/kernels/compact/jobs.hpp"
 #include "armq/kernels/conv/plan.hpp"
 #include "armq/kernels/ops/attention/plan.hpp"
@@ -60,12 +61,19 @@ struct RoutineCall : RoutineJob {
 using Product = compact::Finished<MatmulJob, ChainJob>;
 using Blend = compact::Finished<ResizeJob, ChainJob>;
 
+/// Runs a chain of firmware's layers, as `firmware::record::Bands` says. Its input is the script.
+struct Bands {
+  Index pieces = 0, entry_bytes = 0;
+  Index input_rows = 0, row_bytes = 0;
+};
+
 /// All that a step can do.
 using Jobs =
     boost::mp11::mp_list<Jump, Guard, ConvPlan, Packing, MatmulPlan, ChainJob, PoolJob, MatmulJob,
                          ReduceJob, ResizeJob, CopyJob, FillJob, GatherJob, ScatterJob, SoftmaxJob,
                          NormJob, compact::ConvJob, compact::PackJob, RingJob, PackedLinearJob,
-                         RoutineCall, AttentionPlan, Callout, Product, Blend, GateJob>;
+                         RoutineCall, AttentionPlan, Callout, Product, Blend, GateJob, Bands,
+                         compact::FoldJob>;
 
 template <class Job>
 inline constexpr std::uint8_t job_kind = position_in<Jobs, Job>;
@@ -92,6 +100,7 @@ struct CalloutOperand {
 
 struct ProgramStep {
   static constexpr Index max_inputs = ChainJob::max_inputs;
+  static constexpr std::int32_t no_bands = -1;
 
   std::uint8_t kind = 0;
   std::uint8_t input_count = 0;
@@ -103,6 +112,7 @@ struct ProgramStep {
   std::int32_t output_end = Address::no_end;  ///< As `Address::end`.
   Index scratch = 0;
   Index part_scratch = 0;
+  std::int32_t bands = no_bands;  ///< The `Bands` in `Program::pieces` that run in its stead.
 };
 
 /// What people want to know of a step.
@@ -114,6 +124,9 @@ struct StepNote {
   ValueId result{};      ///< The value that the step completes, if any,
   Index offset = 0;      ///< and its place in the arena.
   Index live_bytes = 0;  ///< How much of the arena is in use during the step, without state.
+  Index bands = 0;       ///< If it is in a chain, how many parts it runs in.
+  bool is_stored = true;                ///< Otherwise its chain leaves nothing of the result.
+  std::int64_t extra_instructions = 0;  ///< What the bands of a chain add, at its first step.
 };
 
 /// A graph as calls of kernels, for one instruction set: plain data, made the same on every host.
@@ -124,6 +137,7 @@ struct Program {
   LeanVector<ProgramStep> reset{};  ///< They give the variables their initial values.
   LeanVector<ProgramStep> steps{};
   LeanVector<StepNote> notes{};  ///< One for each of `steps`.
+  LeanVector<ProgramStep> pieces{};  ///< Each `Bands`, followed by the jobs that its script names.
 
   LeanVector<Address> addresses{};  ///< The inputs of all steps.
   Pools<Jobs> jobs{};
@@ -136,6 +150,7 @@ struct Program {
   Index state_bytes = 0;  ///< The end of the arena, where only the variables lie.
   Index constant_bytes = 0;
   LeanVector<Index> constant_starts{};  ///< Of each buffer among the constants, in order.
+  bool channels_moved = false;          ///< Firmware takes its first input with the channels last.
   bool reproducible = false;            ///< Its floats have the same bits on every instruction set.
 
   template <class Job>

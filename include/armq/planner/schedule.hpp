@@ -171,6 +171,20 @@ class Schedule {
 
   constexpr void hold_to_end(Place place) { buffers_.use(place, PTRDIFF_MAX - 1); }
 
+  // For `Family::lay_out`
+
+  constexpr const PlanOptions& options() const { return options_; }
+  constexpr Program& program() { return program_; }
+  constexpr Place output_of(std::size_t step) const { return run_places_[step].output; }
+  constexpr Place input_of(const ProgramStep& step, std::size_t position) const {
+    return inputs_[step.first_input + position];
+  }
+
+  template <class Job>
+  constexpr void add_piece(const Job& job, const Launch& launch) {
+    program_.pieces.push_back(make_step(job, launch));
+  }
+
   // Limits
 
   constexpr Error too_large(std::string_view what, Index bytes) const {
@@ -189,11 +203,12 @@ class Schedule {
   /// Lays out the memory. The ends are in the arena, or external.
   template <class Lazy>
   constexpr Result<Program> finish(const Places& inputs, const Places& outputs) {
+    if (options_.optimize) work_in_place();
+    family_.lay_out(*this);
     for (const Place constant : buffers_.used_sources()) {
       const Index bytes = bytes_of(*graph_, buffers_.source(constant));
       add_setup(make_step(plain_copy(bytes), {"copy", {constant}}), {"copy", {}, constant});
     }
-    if (options_.optimize) work_in_place();
     buffers_.place<Lazy>(alignment());
     const Index memory = buffers_.arena_bytes() + std::max<Index>(overhead_bytes_, 0);
     if (buffers_.arena_bytes() > options_.max_arena_bytes)
@@ -296,7 +311,8 @@ class Schedule {
       program_.steps[at].scratch = offset_of(run_places_[at].scratch);
       const Address result = buffers_.address(run_places_[at].result);
       program_.notes[at].offset = result.offset;
-      program_.notes[at].live_bytes = buffers_.live_bytes(static_cast<Index>(at + 1));
+      if (!buffers_.is_imposed())
+        program_.notes[at].live_bytes = buffers_.live_bytes(static_cast<Index>(at + 1));
       if (result.end != Address::no_end || result.ring != Address::no_ring)
         program_.notes[at].result = ValueId::none;
     }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "armq/firmware/emit/c_header.hpp"
 #include "armq/formats/arrays.hpp"
@@ -35,6 +36,21 @@ inline void write_layers(const Emission& model, const TextSink& write) {
   write("    {nullptr}};\n\n");
 }
 
+/// With the first input of each sample as the firmware takes it.
+inline std::vector<std::byte> stored_samples(const Emission& model, const SelfTest& test) {
+  std::vector<std::byte> bytes = test.bytes;
+  if (!model.channels_moved) return bytes;
+  const auto& [dtype, shape, codes] = model.inputs[0].type;
+  const Shape given{shape[0], shape.back(), element_count(shape, 1, shape.size() - 1)};
+  const CopyJob job = CopyJob::transpose(dtype, given, rows::channels_to_last(3));
+  for (Index sample = 0; sample < test.samples; ++sample) {
+    const Index start = std::ssize(bytes) / test.samples * sample;
+    const std::byte* const from = test.bytes.data() + start;
+    reference::copy(job, &from, bytes.data() + start, 0, job.items());
+  }
+  return bytes;
+}
+
 inline void write_test(const Emission& model, const SelfTest& test, const TextSink& write) {
   // Without codes, the sums of floats are in each kernel's own order. This is the bound of `diff`.
   const float share = model.reproducible ? 0 : 1e-3F;
@@ -43,7 +59,7 @@ inline void write_test(const Emission& model, const SelfTest& test, const TextSi
   for (const float largest : test.largest) write(words(float_literal(share * largest), ", "));
   write("0};\n  alignas(4) static constexpr char bytes[] =");
   ByteLines lines(write);
-  lines.add(0, test.bytes);
+  lines.add(0, stored_samples(model, test));
   lines.finish();
   write(";\n};\n\n");
 }

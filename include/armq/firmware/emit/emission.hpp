@@ -45,7 +45,7 @@ struct Emission {
   Index arena_bytes, state_bytes;
   std::size_t resets;
   Index parts;
-  bool reproducible;
+  bool reproducible, channels_moved;
   std::size_t most_part_tensors = 0;
   std::vector<Placed> inputs{}, outputs{};
   std::vector<Step> steps{};
@@ -83,7 +83,7 @@ inline void add_steps(Emission& model, const Program& program, const Graph& grap
       model.most_part_tensors =
           std::max(model.most_part_tensors, call.input_count + call.output_count);
     }
-    if (note.result != ValueId::none)
+    if (note.result != ValueId::none && note.is_stored)
       step.result = Emission::Placed{step.layer, graph.type(note.result), note.offset};
     model.steps.push_back(std::move(step));
   }
@@ -106,7 +106,8 @@ inline Result<Emission> prepare(Graph graph, const EmitOptions& options) {
                  program.state_bytes,
                  program.reset.size(),
                  graph.count(Op::part),
-                 program.reproducible};
+                 program.reproducible,
+                 program.channels_moved};
   ARMQ_TRY(check_fits(model.frozen.constants.bytes()));
 
   const Values inputs = graph.inputs(), outputs = graph.outputs();

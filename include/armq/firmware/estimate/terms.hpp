@@ -20,6 +20,7 @@ struct TermCost {
 
 // clang-format off
 inline constexpr TermCost term_costs[] = {
+    {"bands", 0.8, 0.7},
     {"step", 20, 20},
     {"conv", 100, 100},
     {"conv_pixel", 40, 40},
