@@ -165,12 +165,12 @@ constexpr void improve(Layout& best, const Network& network, std::int64_t allowa
   for (const Sixteenths& next : tries) {
     const Index limit = share(next.limit), enough = std::max(limit, least + least / 64);
     if (best.buffers.bytes <= enough) continue;
-    const LeanOptional<Chains> found = search.chains_within(limit, share(next.coarse_limit));
+    LeanOptional<Chains> chains = search.chains_within(limit, share(next.coarse_limit));
     for (const bool moves : {false, true}) {
-      if (!found || best.buffers.bytes <= enough) break;
-      const Chains chains = moves ? search.with_fresh_starts(*found) : *found;
-      if (chains.empty()) continue;
-      Layout layout = LayoutMaker(network, moves).make(with_input(network, chains));
+      if (!chains || best.buffers.bytes <= enough) break;
+      if (moves) *chains = search.with_fresh_starts(*chains);
+      if (chains->empty()) continue;
+      Layout layout = LayoutMaker(network, moves).make(with_input(network, *chains));
       if (layout.buffers.bytes < best.buffers.bytes &&
           (!moves || layout.extra_instructions() <= allowance))
         best = std::move(layout);
