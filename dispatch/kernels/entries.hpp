@@ -17,7 +17,7 @@ using ConvEntry = std::remove_pointer_t<decltype(ConvKernels::run)>;
 template <class Job>
 using Entry = std::remove_pointer_t<Kernel<Job>>;
 
-ConvEntry direct, pointwise, outer, depthwise, sliding, winograd;
+ConvEntry direct, picked, outer, depthwise, sliding, winograd;
 std::int64_t spin(DType input_type, Index rounds);
 std::remove_pointer_t<decltype(KernelTable::matmul)> matmul;
 

@@ -9,7 +9,7 @@ namespace {
 void run_conv(const ConvPlan& plan, const ConvBuffers& buffers, Index first, Index last) {
   switch (plan.kernel.algorithm) {
     case ConvAlgorithm::direct: return entries::direct(plan, buffers, first, last);
-    case ConvAlgorithm::pointwise: return entries::pointwise(plan, buffers, first, last);
+    case ConvAlgorithm::picked: return entries::picked(plan, buffers, first, last);
     case ConvAlgorithm::outer: return entries::outer(plan, buffers, first, last);
     case ConvAlgorithm::depthwise: return entries::depthwise(plan, buffers, first, last);
     case ConvAlgorithm::sliding: return entries::sliding(plan, buffers, first, last);

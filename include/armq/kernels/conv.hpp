@@ -23,7 +23,6 @@
 #include "armq/kernels/conv/direct.hpp"
 #include "armq/kernels/conv/outer.hpp"
 #include "armq/kernels/conv/pack.hpp"
-#include "armq/kernels/conv/pointwise.hpp"
 #include "armq/kernels/conv/run.hpp"
 #include "armq/kernels/conv/sliding.hpp"
 #include "armq/kernels/conv/winograd.hpp"

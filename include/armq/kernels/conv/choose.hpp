@@ -11,7 +11,7 @@
 #include "armq/kernels/conv/depthwise_planning.hpp"
 #include "armq/kernels/conv/direct_planning.hpp"
 #include "armq/kernels/conv/outer_planning.hpp"
-#include "armq/kernels/conv/pointwise_planning.hpp"
+#include "armq/kernels/conv/picked_planning.hpp"
 #include "armq/kernels/conv/winograd_planning.hpp"
 
 namespace armq::detail {

@@ -22,13 +22,25 @@ ARMQ_INLINE Product<Sum> segment_product(const Job& job, const Panel& panel,
                                          const std::byte* inputs, Index first, Index run,
                                          Rows<const Sum> start) {
   const ConvPlan& plan = job.plan;
+  const std::int32_t* pixels = job.packed<std::int32_t>(plan.packed.stops) + first;
+  if constexpr (Dot::kind == DotKind::picks) {
+    const PickedPanel& steps = job.packed<PickedPanel>(plan.picked.panels)[panel.padded / lanes];
+    return {.inputs = inputs,
+            .pixels = pixels,
+            .runs = nullptr,
+            .runs_end = nullptr,
+            .weights = job.packed(steps.weights),
+            .weight_bytes = steps.weight_bytes,
+            .start = start,
+            .windows = job.packed<std::int32_t>(steps.windows)};
+  }
   const ConvRun* runs = job.packed<ConvRun>(plan.packed.runs);
   const Index steps = plan.sum.rows * plan.sum.row_steps, run_count = plan.sum.rows * plan.sum.cuts;
   const Index end = simd::min(run + plan.sum.segment_runs, run_count);
   const Index first_step = runs[run].first_step;
   const Index step_bytes = panel.vectors * lanes * Dot::weight_bytes;
   return {inputs,
-          job.packed<std::int32_t>(plan.packed.stops) + first,
+          pixels,
           runs + run,
           runs + end,
           job.packed(plan.packed.weights + panel.padded * steps * Dot::weight_bytes +
@@ -136,6 +148,7 @@ template <class Precision, class Dot, Index Rank, class Scope>
 void run_direct(const Job& job, Index first, Index last) {
   using Input = typename Precision::Input;
   const ConvPlan& plan = job.plan;
+  if constexpr (Dot::kind != DotKind::picks)
   if (plan.direct.one_pixel) return run_one_pixel<Input, Dot, Scope>(job, first, last);
   const Index group_bytes = plan.layer.input_channels / plan.layer.groups * (4 / Dot::depth);
   const std::byte* inputs = job.buffers.scratch;
@@ -148,6 +161,11 @@ void run_direct(const Job& job, Index first, Index last) {
       [&](const ConvBlock& block, const Panel& panel) {
         sum_panel<Precision, Dot, Scope, false>(job, block, panel,
                                                 inputs + panel.group * group_bytes);
+      },
+      [&](const ConvBlock& block, ChannelRange channels) {
+        if constexpr (std::is_same_v<Input, std::int8_t> && Scope::template writes<Input>)
+          if (plan.output.table_waits)
+            look_up_in_place(job.output(), block.first, block.count, channels);
       });
 }
 

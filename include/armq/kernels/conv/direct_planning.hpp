@@ -12,17 +12,23 @@
 
 namespace armq::detail::conv_planning {
 
-/// The plain order, several times over. Each pass takes as much as a byte holds of what the others
-/// left.
+/// Two bytes add up to any weight less its zero point, but for 127 less -128.
+constexpr std::int32_t most_passes(std::int32_t zero_point) { return zero_point == INT8_MIN ? 3 : 2; }
+
+/// Each pass takes as much of a weight as a byte holds of what the others left.
+constexpr std::int32_t piece_of(std::int32_t weight, std::int32_t pass) {
+  const std::int32_t left = weight - std::clamp(weight, INT8_MIN * pass, INT8_MAX * pass);
+  return std::clamp<std::int32_t>(left, INT8_MIN, INT8_MAX);
+}
+
+/// The plain order, several times over.
 struct OrderInPasses {
   Index rows;  ///< In one pass.
 
   constexpr auto operator()(const ConvFilter<std::int32_t>& filter, Index row) const {
     const auto pass = static_cast<std::int32_t>(row / rows);
     return [pass, whole = PlainOrder{rows}(filter, row % rows)](Index at) {
-      const std::int32_t weight = whole(at);
-      const std::int32_t left = weight - std::clamp(weight, INT8_MIN * pass, INT8_MAX * pass);
-      return std::clamp<std::int32_t>(left, INT8_MIN, INT8_MAX);
+      return piece_of(whole(at), pass);
     };
   }
 };
@@ -64,6 +70,28 @@ constexpr void place_slots(ConvPlan& plan) {
   }
 }
 
+[[gnu::cold]] constexpr void fit_direct_blocks(ConvPlan& plan) {
+  merge_pointwise_axes(plan);
+  choose_block(plan, 10 * whole_tiles, [&] {
+    return block_stops(plan) <= 4 * whole_tiles ||
+           block_slots(plan) <= staged_budget / staged_slot_bytes(plan);
+  });
+  place_slots(plan);
+}
+
+/// Has whole tiles rescaled in registers, if the kernel and the output stage allow. A table then
+/// waits for all the panels of a block, whose codes make whole vectors.
+[[gnu::cold]] constexpr void fuse_if_simple(ConvPlan& plan) {
+  const IsaDescription& isa = describe(plan.isa);
+  if (block_stops(plan) == 1 || !has_fused_form(isa, plan.kernel.input_type, plan.kernel.dot) ||
+      !rescales_quickly(plan) || plan.sum.segment_runs != plan.sum.rows * plan.sum.cuts)
+    return;
+  const Index channels = plan.layer.output_channels;
+  const bool long_rows = channels == plan.output.strides[3] || channels >= 4 * isa.lanes;
+  plan.output.table_waits = plan.output.epilogue.has_table && long_rows;
+  plan.direct.fused = !plan.output.epilogue.has_table || long_rows;
+}
+
 template <>
 struct AlgorithmPlanner<ConvAlgorithm::direct> {
   static constexpr bool applies(const ConvPlan& plan, const WeightBounds& bounds) {
@@ -76,25 +104,23 @@ struct AlgorithmPlanner<ConvAlgorithm::direct> {
     const Index group_inputs = layer.input_channels / layer.groups;
     DirectPlan& direct = plan.direct;
     plan.sum.unit = matrix_side(isa, plan.kernel.dot);
-    fit_blocks(plan);
+    fit_direct_blocks(plan);
     set_panels(plan, layer.groups,
                block_stops(plan) == 1 ? single_row_vectors : panel_vectors(isa, false));
     set_rows(plan, group_inputs);
-    // Two bytes add up to any weight less its zero point, but for 127 less -128.
     if (plan.kernel.dot == DotKind::quads && !bounds.fit_int8)
-      direct.passes = layer.weight_zero_point == INT8_MIN ? 3 : 2;
+      direct.passes = most_passes(layer.weight_zero_point);
     plan.sum.rows *= direct.passes;
     fit_caches(plan);
 
     direct.one_pixel = layer.input_elements == group_inputs && !plan.output.epilogue.wide &&
                        holds_for_all(plan.axes, is_pointwise);
-    // A single pixel reads each weight once, so it gains nothing by keeping them in cache.
-    if (direct.one_pixel) set_segments(plan.sum, plan.sum.rows * plan.sum.row_steps);
-    const bool has_form =
-        direct.one_pixel ||
-        (block_stops(plan) > 1 && has_fused_form(isa, plan.kernel.input_type, plan.kernel.dot));
-    direct.fused = has_form && has_simple_stage(plan) &&
-                   plan.sum.segment_runs == plan.sum.rows * plan.sum.cuts;
+    if (direct.one_pixel) {
+      // It reads each weight once, so it gains nothing by keeping them in cache.
+      set_segments(plan.sum, plan.sum.rows * plan.sum.row_steps);
+      direct.fused = has_simple_stage(plan);
+    }
+    fuse_if_simple(plan);
     return cycles(plan);
   }
 
@@ -115,15 +141,6 @@ struct AlgorithmPlanner<ConvAlgorithm::direct> {
   }
 
  private:
-  static constexpr void fit_blocks(ConvPlan& plan) {
-    merge_pointwise_axes(plan);
-    choose_block(plan, 10 * whole_tiles, [&] {
-      return block_stops(plan) <= 4 * whole_tiles ||
-             block_slots(plan) <= staged_budget / staged_slot_bytes(plan);
-    });
-    place_slots(plan);
-  }
-
   static constexpr double cycles(const ConvPlan& plan) {
     double products = product_cycles(plan, steps_to_spill);
     if (plan.kernel.dot == DotKind::byte_pairs)  // Its weights are widened as they are loaded.

@@ -110,6 +110,12 @@ struct Dot<DotKind::quads> {
   }
 };
 
+/// Its steps are those of `simd::PickedTile`.
+template <>
+struct Dot<DotKind::picks> : Dot<DotKind::quads> {
+  static constexpr DotKind kind = DotKind::picks;
+};
+
 }  // namespace convolution
 }  // namespace ARMQ_ISA_NAMESPACE
 }  // namespace armq::detail

@@ -52,6 +52,35 @@ ARMQ_KERNEL void look_up_codes(const Line& line, Rows<Code> codes) {
   });
 }
 
+/// Replaces some `channels` of the output by their entries in the table, for `count` pixels from
+/// the `first`.
+template <class Lazy = void>
+ARMQ_KERNEL void look_up_in_place(const OutputJob& job, Index first, Index count, ChannelRange channels) {
+  const simd::ByteTable table(job.packed<std::int8_t>(job.plan.packed.table));
+  Rows<std::int8_t> rows{static_cast<std::int8_t*>(job.buffers.output), job.plan.strides[3]};
+  rows.data += first * rows.stride + channels.first;
+  Index length = channels.last - channels.first;
+  if (length == rows.stride) {
+    length *= count;
+    count = 1;
+  }
+  for (; count > 0; --count, rows.data += rows.stride) {
+    if (length < vector_bytes) {
+      std::int8_t few[vector_bytes] = {};
+      simd::copy_few<vector_bytes>(few, rows.data, length);
+      store_bits(few, table(load_bits<simd::Bytes>(few)));
+      simd::copy_few<vector_bytes>(rows.data, few, length);
+      continue;
+    }
+    // The last vector may overlap the one before, so it is read first.
+    std::int8_t* last = rows.data + length - vector_bytes;
+    const auto last_codes = load_bits<simd::Bytes>(last);
+    for (std::int8_t* at = rows.data; at < last; at += vector_bytes)
+      store_bits(at, table(load_bits<simd::Bytes>(at)));
+    store_bits(last, table(last_codes));
+  }
+}
+
 template <class Code, class Sum>
 void add_to_codes(const Line& line, Rows<Sum> sums, Rows<Code> to) {
   const OutputPlan& plan = line.job.plan;
@@ -86,7 +115,7 @@ void finish_line(const Line& line, [[maybe_unused]] Rows<Sum> sums) {
   if constexpr (Scope::template writes<std::int16_t>)
     if (type == DType::int16) return finish_codes<Scope>(line, sums, line.output<std::int16_t>());
   if constexpr (Scope::template writes<std::int8_t>) {
-    if (!plan.epilogue.has_table)
+    if (!plan.epilogue.has_table || plan.table_waits)
       return finish_codes<Scope>(line, sums, line.output<std::int8_t>());
     const Rows<std::int8_t> codes{line.job.scratch<std::int8_t>(plan.scratch.codes), sums.stride};
     finish_codes<Scope>(line, sums, codes);

@@ -73,7 +73,7 @@ Index multiply_fused(const Line& line, const Product<std::int32_t>& product) {
     }
   }
   with_constant<widest>(panel.vectors, [&]<Index Width>() {
-    constexpr Index height = tile_rows(describe(native_isa), Width);
+    constexpr Index height = tile_rows(describe(native_isa), Dot::kind, Width);
     using Tile = Adapted<RegisterTile<Dot, false, height, Width>>;
     done = rescale_tiles<Tile, Code, height, Width>(line, product);
   });

@@ -49,11 +49,15 @@ ConvBlock locate_block(const ConvPlan& plan, Index number) {
   return block;
 }
 
-/// Calls `prepare(block)` once for each block that the items touch, and then `compute(block,
-/// panel)` for each of its items.
-template <Index Rank, class Prepare, class Compute>
+struct NothingToConclude {
+  void operator()(const ConvBlock&, ChannelRange) const {}
+};
+
+/// Calls `prepare(block)` once for each block that the items touch, then `compute(block, panel)`
+/// for each of its items, and last `conclude(block, channels)` with all the channels of those.
+template <Index Rank, class Prepare, class Compute, class Conclude = NothingToConclude>
 void for_each_item(const ConvPlan& plan, Index first, Index last, Prepare prepare,
-                   Compute compute) {
+                   Compute compute, Conclude conclude = {}) {
   const ConvPanels& panels = plan.panels;
   const Index per_group = pieces_of(panels.group_channels, panels.width);
   const Index per_block = panels.groups * per_group;
@@ -62,6 +66,7 @@ void for_each_item(const ConvPlan& plan, Index first, Index last, Prepare prepar
     const ConvBlock block = locate_block<Rank>(plan, item / per_block);
     prepare(block);
     Index group = item % per_block / per_group, start = item % per_group * panels.width;
+    const Index first_channel = group * panels.group_channels + start;
     for (; item < last && group < panels.groups; ++item) {
       const Index channels = simd::min(panels.width, panels.group_channels - start);
       compute(block, Panel{group, group * panels.group_channels + start,
@@ -71,6 +76,7 @@ void for_each_item(const ConvPlan& plan, Index first, Index last, Prepare prepar
       start = 0;
       ++group;
     }
+    conclude(block, ChannelRange{first_channel, group * panels.group_channels + start});
   }
 }
 

@@ -16,16 +16,16 @@ enum class DotKind : std::uint8_t {
   pairs,        ///< Two int16 inputs by two int16 weights.
   byte_pairs,   ///< The same, with weights kept as int8: half the memory, and a step to widen them.
   quads,        ///< Four uint8 inputs by four int8 weights.
-  small_quads,  ///< Four small int8 inputs by four uint8 weights. See small_rows.hpp.
+  picks,  ///< The same, but each lane picks its own inputs. See pick_order.hpp.
 };
 
 /// The products in one step.
 constexpr Index depth_of(DotKind dot) {
-  return dot == DotKind::floats ? 1 : dot == DotKind::quads || dot == DotKind::small_quads ? 4 : 2;
+  return dot == DotKind::floats ? 1 : dot == DotKind::quads || dot == DotKind::picks ? 4 : 2;
 }
 
 constexpr bool has_dot(const IsaDescription& isa, DotKind dot) {
-  if (dot == DotKind::small_quads) return isa.has_small_quad_dot;
+  if (dot == DotKind::picks) return isa.picks_quads;
   return dot != DotKind::quads || isa.has_quad_dot;
 }
 
@@ -62,6 +62,7 @@ constexpr StripShape strip_shape(const IsaDescription& isa, DotKind dot) {
 
 /// Whether the direct kernel has a form that rescales in registers: the usual one for a type has.
 constexpr bool has_fused_form(const IsaDescription& isa, DType input_type, DotKind dot) {
+  if (dot == DotKind::picks) return true;
   return dot == (input_type == DType::int8 && isa.has_quad_dot ? DotKind::quads : DotKind::pairs);
 }
 
@@ -73,6 +74,11 @@ constexpr Index tile_rows(const IsaDescription& isa, Index vectors) {
   if (vectors > isa.tile.vectors) return 1;
   const Index rows = isa.tile.rows * isa.tile.vectors / vectors;
   return rows < 8 ? rows : 8;
+}
+
+/// Picking takes registers of its own.
+constexpr Index tile_rows(const IsaDescription& isa, DotKind dot, Index vectors) {
+  return dot == DotKind::picks && vectors == 2 ? 4 : tile_rows(isa, vectors);
 }
 
 template <ConvAlgorithm Algorithm, class P, DotKind Dot>
@@ -90,7 +96,7 @@ using ConvKernelList = boost::mp11::mp_list<  //
     ConvKernel<ConvAlgorithm::direct, Int8, DotKind::quads>,
     ConvKernel<ConvAlgorithm::direct, A16W8, DotKind::pairs>,
     ConvKernel<ConvAlgorithm::direct, A16W8, DotKind::byte_pairs>,
-    ConvKernel<ConvAlgorithm::pointwise, Int8, DotKind::small_quads>,
+    ConvKernel<ConvAlgorithm::picked, Int8, DotKind::picks>,
     ConvKernel<ConvAlgorithm::outer, Fp32, DotKind::floats>,
     ConvKernel<ConvAlgorithm::outer, Int8, DotKind::pairs>,
     ConvKernel<ConvAlgorithm::outer, Int8, DotKind::quads>,
@@ -163,7 +169,7 @@ constexpr std::string_view name_of(const ConvKernelId& kernel) {
       {"sliding", "sliding_pairs", "", "sliding_quads"},
       {"winograd2", "winograd2"},
       {"winograd4", "winograd4"},
-      {"", "", "", "", "pointwise"},
+      {"", "", "", "", "picked"},
       {"outer", "outer_pairs", "", "outer_quads"}};
   return names[static_cast<int>(kernel.algorithm)][static_cast<int>(kernel.dot)];
 }

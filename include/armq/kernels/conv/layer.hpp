@@ -38,7 +38,7 @@ enum class ConvAlgorithm : std::uint8_t {
   sliding,    ///< Depthwise, for the common windows and output stages.
   winograd2,  ///< F(2x2, 3x3): 4 products an output in place of 9.
   winograd4,  ///< F(4x4, 3x3): 2.25 products.
-  pointwise,  ///< Dense 1x1 layers of int8 on AVX2, with most inputs multiplied as bytes.
+  picked,     ///< As `direct`, for int8 on AVX2, in an order that lets it multiply bytes.
   outer,      ///< Dense and grouped layers on SME2, as sums of outer products.
 };
 

@@ -3,7 +3,7 @@
 // Every algorithm slides a window over the input, and does its work where the window *stops*. Each
 // has a window of its own, which it derives from the layer's:
 //
-//   direct, sliding   The layer's, as for pointwise and outer. A stop is an output pixel.
+//   direct, sliding   The layer's, as for picked and outer. A stop is an output pixel.
 //   depthwise         A lower one, since a lane holds as many rows as its dot is deep.
 //   winograd          The input of a tile, such as 6x6 with a stride of 4. A stop is a tile.
 //
@@ -17,7 +17,6 @@
 #include "armq/kernels/conv/kernel_list.hpp"
 #include "armq/kernels/conv/outer_plan.hpp"
 #include "armq/kernels/conv/output_plan.hpp"
-#include "armq/kernels/conv/small_rows_plan.hpp"
 #include "armq/kernels/isa/alignment.hpp"
 
 namespace armq::detail {
@@ -57,6 +56,11 @@ struct ConvPanels {
   Index width = 1;  ///< The channels in a whole panel.
 };
 
+/// The output channels from the `first` up to the `last`.
+struct ChannelRange {
+  Index first, last;
+};
+
 /// Steps of the sum that read adjacent bytes, counted from a stop's first.
 struct ConvRun {
   std::int32_t begin, end;
@@ -79,6 +83,16 @@ struct DirectPlan {
   /// A weight less its zero point may not fit a byte. The sum then runs over the window this many
   /// times, with bytes that add up to the weight.
   Index passes = 1;
+};
+
+/// Where the steps of a panel are in the packed bytes, as picked_tile.hpp reads them.
+struct PickedPanel {
+  Index weights, weight_bytes, windows;
+};
+
+/// Where the arrays start. A `PickedPanel` stands at the number of its first vector.
+struct PickedPlan {
+  Index panels = 0, windows = 0;
 };
 
 /// How depthwise.hpp stages its input.
@@ -139,7 +153,7 @@ struct ConvPlan {
   } packed = {};
 
   DirectPlan direct = {};
-  SmallRowsPlan pointwise = {};
+  PickedPlan picked = {};
   OuterPlan outer = {};
   DepthwisePlan depthwise = {};
   WinogradPlan winograd = {};

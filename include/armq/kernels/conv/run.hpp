@@ -20,8 +20,6 @@ template <class Precision, class Dot, Index Rank, class Scope>
 void run_depthwise(const Job& job, Index first, Index last);
 template <class Precision, class Dot, Index Rank, class Scope>
 void run_outer(const Job& job, Index first, Index last);
-template <class Scope>
-void run_pointwise(const Job& job, Index first, Index last);
 template <class Precision, class Dot>
 void run_sliding(const Job& job, Index first, Index last);
 template <class Precision, class Dot, Index M, Index Rank, class Scope>
@@ -40,12 +38,10 @@ bool run_if_planned(const Job& job, [[maybe_unused]] Index first, [[maybe_unused
     return false;
   if constexpr (!has_kernel(describe(native_isa), algorithm, Kernel::dot))
     return false;  // NOLINT(bugprone-branch-clone): the last branch returns so too.
-  else if constexpr (algorithm == ConvAlgorithm::direct)
+  else if constexpr (algorithm == ConvAlgorithm::direct || algorithm == ConvAlgorithm::picked)
     run_direct<Precision, Step, Rank, Scope>(job, first, last);
   else if constexpr (algorithm == ConvAlgorithm::outer)
     run_outer<Precision, Step, Rank, Scope>(job, first, last);
-  else if constexpr (algorithm == ConvAlgorithm::pointwise)
-    run_pointwise<Scope>(job, first, last);
   else if constexpr (algorithm == ConvAlgorithm::depthwise)
     run_depthwise<Precision, Step, Rank, Scope>(job, first, last);
   else if constexpr (algorithm != ConvAlgorithm::sliding)

@@ -299,31 +299,6 @@ void slide_strips(const Job& job, const ConvBlock& block, Index first, Index las
   }
 }
 
-/// Replaces `count` rows of `length` codes by their entries in the output stage's table.
-ARMQ_KERNEL inline void look_up_in_place(const Job& job, Rows<std::int8_t> rows, Index count,
-                                         Index length) {
-  const simd::ByteTable table(job.packed<std::int8_t>(job.plan.output.packed.table));
-  if (length == rows.stride) {
-    length *= count;
-    count = 1;
-  }
-  for (; count > 0; --count, rows.data += rows.stride) {
-    if (length < vector_bytes) {
-      std::int8_t few[vector_bytes] = {};
-      simd::copy_few<vector_bytes>(few, rows.data, length);
-      store_bits(few, table(load_bits<simd::Bytes>(few)));
-      simd::copy_few<vector_bytes>(rows.data, few, length);
-      continue;
-    }
-    // The last vector may overlap the one before, so it is read first.
-    std::int8_t* last = rows.data + length - vector_bytes;
-    const auto last_codes = load_bits<simd::Bytes>(last);
-    for (std::int8_t* at = rows.data; at < last; at += vector_bytes)
-      store_bits(at, table(load_bits<simd::Bytes>(at)));
-    store_bits(last, table(last_codes));
-  }
-}
-
 template <class Precision, class Dot>
 void run_sliding(const Job& job, Index first, Index last) {
   using Input = typename Precision::Input;
@@ -344,13 +319,10 @@ void run_sliding(const Job& job, Index first, Index last) {
         slide_strips<Dot, Input, 2 * Radius + 1, Stride>(job, block, begin, end);
       });
     });
-    if constexpr (std::is_same_v<Input, std::int8_t>) {
-      const Index pixel = plan.output.strides[3];
-      Input* codes = static_cast<Input*>(job.buffers.output) + block.first * pixel + begin * width;
+    if constexpr (std::is_same_v<Input, std::int8_t>)
       if (plan.output.epilogue.has_table)
-        look_up_in_place(job, {codes, pixel}, block.count,
-                         simd::min(end * width, channels) - begin * width);
-    }
+        look_up_in_place(job.output(), block.first, block.count,
+                         {begin * width, simd::min(end * width, channels)});
     item += taken;
   }
 }

@@ -178,7 +178,7 @@ constexpr void pack_tables(const ConvPlan& plan, const Lattice& stops, const Lat
 
 /// What `Dot` gets as the input's zero point: quads may take their inputs unsigned.
 constexpr std::int32_t staged_zero(const ConvPlan& plan) {
-  const bool raised = plan.kernel.dot == DotKind::quads && !describe(plan.isa).signed_quads;
+  const bool raised = depth_of(plan.kernel.dot) == 4 && !describe(plan.isa).signed_quads;
   return plan.layer.input_zero_point + (raised ? 128 : 0);
 }
 

@@ -87,6 +87,8 @@ struct WeightBounds {
   std::int64_t magnitudes = 0;  ///< The sum of a filter's magnitudes.
   bool sums_fit_int32 = true;
   ScaleForm form = ScaleForm::high_word;  ///< The cheapest that rescales sums of 32 bits.
+  /// The mean magnitude of a weight, if each filter's lighter sign weighed as much as the other.
+  double mean_load = 0;
 };
 
 constexpr WeightBounds bound_weights(const ConvLayer& layer, const OutputRange& range) {
@@ -97,16 +99,20 @@ constexpr WeightBounds bound_weights(const ConvLayer& layer, const OutputRange& 
     bounds = {false, layer.geometry.weight_zero_point == 0, 255 * size, false};
   }
   if (layer.input_type == DType::float32) return bounds;
+  std::int64_t loads = 0;
   for (Index channel = 0; channel < channels; ++channel) {
     const FilterTotals totals = bounds.known ? total_filter(layer, channel) : FilterTotals{};
     bounds.fit_int8 &= totals.fit_int8;
     bounds.magnitudes = std::max(bounds.magnitudes, totals.magnitudes);
+    loads += totals.magnitudes + std::max(totals.sum, -totals.sum);
     bounds.sums_fit_int32 &= totals.sums.fits_int32();
     if (layer.stage.factors.empty()) continue;
     const auto quick =
         quick_factor(factor_of(layer, channel), layer.stage.rounding, range, totals.sums);
     bounds.form = std::max(bounds.form, quick ? quick->form() : ScaleForm::full);
   }
+  if (bounds.known)
+    bounds.mean_load = static_cast<double>(loads) / static_cast<double>(layer.weights.size());
   return bounds;
 }
 

@@ -106,45 +106,6 @@ ARMQ_INLINE Ints dot_pairs(Ints sums, Ints a, Ints b) {
 Ints dot_quads(Ints sums, Ints a, Ints b);
 #endif
 
-// These three serve conv/small_rows.hpp, and no other instruction set has them.
-
-/// As `dot_quads`, where no two neighbouring products add up to more than an int16 holds.
-ARMQ_INLINE Ints dot_small_quads(Ints sums, Ints a, Ints b) {
-  // A tile leaves no register for these.
-  alignas(32) static constexpr std::int16_t ones[16] = {1, 1, 1, 1, 1, 1, 1, 1,
-                                                        1, 1, 1, 1, 1, 1, 1, 1};
-  __m256i products = _mm256_maddubs_epi16(a, b);
-  asm("vpmaddwd {%2, %1, %1|%1, %1, %2}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
-      : "+x"(sums.data), "+x"(products)
-      : "m"(ones));
-  return sums;
-}
-
-/// Codes less their centre. A lane is large if that leaves a byte's range, or if one of its two
-/// pairs adds up to more than 128 in magnitude.
-struct SmallQuads {
-  ARMQ_INLINE SmallQuads(Bytes codes, Bytes centre) {
-    const __m256i held = _mm256_subs_epi8(codes, centre);
-    const __m256i sizes = _mm256_abs_epi16(_mm256_maddubs_epi16(_mm256_set1_epi8(1), held));
-    const __m256i faults = _mm256_or_si256(_mm256_xor_si256(held, _mm256_sub_epi8(codes, centre)),
-                                           _mm256_subs_epu16(sizes, _mm256_set1_epi16(128)));
-    const __m256i is_small = _mm256_cmpeq_epi32(faults, _mm256_setzero_si256());
-    small = _mm256_and_si256(held, is_small);
-    large_lanes = static_cast<unsigned>(_mm256_movemask_ps(_mm256_castsi256_ps(is_small))) ^ 0xFF;
-  }
-
-  Ints small;            ///< With zeros in the large lanes.
-  unsigned large_lanes;  ///< A bit for each.
-};
-
-/// The first or the second two unsigned bytes of each lane, as int16.
-template <int Half>
-ARMQ_INLINE Ints pair_of_quads(Ints quads) {
-  constexpr int first = static_cast<int>(0x80018000U) + 0x00020002 * Half, next = 0x00040004;
-  const __m128i places = _mm_setr_epi32(first, first + next, first + 2 * next, first + 3 * next);
-  return _mm256_shuffle_epi8(quads, _mm256_broadcastsi128_si256(places));
-}
-
 ARMQ_INLINE std::int32_t sum_lanes(Ints a) {
   __m128i sums = _mm_add_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
   sums = _mm_add_epi32(sums, _mm_shuffle_epi32(sums, 0b01'00'11'10));

@@ -37,7 +37,7 @@ struct IsaDescription {
   Tile tile = {};
   bool has_quad_dot = false;  ///< One instruction sums four products of bytes in each lane.
   bool signed_quads = false;  ///< The quad dot takes its inputs signed, as well as its weights.
-  bool has_small_quad_dot = false;  ///< It has one that is exact for small inputs.
+  bool picks_quads = false;  ///< It has one that saturates, and the tile of picked_tile.hpp.
   Index matrix_side = 1;  ///< A dense tile takes quads for so many pixels and steps at once.
   bool has_outer_products = false;  ///< Large dense layers may go to a matrix unit.
 
@@ -51,7 +51,7 @@ struct IsaDescription {
 inline constexpr IsaDescription isa_descriptions[] = {
     {.name = "reference", .lanes = 1},
     {.name = "portable", .lanes = 4, .tile = {.rows = 6, .vectors = 2}},
-    {.name = "avx2", .lanes = 8, .tile = {.rows = 6, .vectors = 2}, .has_small_quad_dot = true},
+    {.name = "avx2", .lanes = 8, .tile = {.rows = 6, .vectors = 2}, .picks_quads = true},
     {.name = "avxvnni", .lanes = 8, .tile = {.rows = 6, .vectors = 2}, .has_quad_dot = true},
     {.name = "avx512vnni", .lanes = 16, .tile = {.rows = 6, .vectors = 4}, .has_quad_dot = true},
     {.name = "neon", .lanes = 4, .tile = {.rows = 6, .vectors = 4},

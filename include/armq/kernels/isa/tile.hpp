@@ -12,6 +12,7 @@
 // Where the instruction set has a `matrix_side` of 2, a run of quads has an even number of steps,
 // and the weights lie as `[two steps][vector][lane][step][depth]`.
 
+#include "armq/kernels/isa/picked_tile.hpp"
 #include "armq/kernels/isa/register_tile.hpp"
 #include ARMQ_TILE_HEADER  // NOLINT(readability-duplicate-include): it may be the one above.
 

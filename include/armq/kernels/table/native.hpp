@@ -3,7 +3,6 @@
 #include "armq/kernels/conv/depthwise.hpp"
 #include "armq/kernels/conv/direct.hpp"
 #include "armq/kernels/conv/outer.hpp"
-#include "armq/kernels/conv/pointwise.hpp"
 #include "armq/kernels/conv/run.hpp"
 #include "armq/kernels/conv/sliding.hpp"
 #include "armq/kernels/conv/winograd.hpp"
