@@ -32,9 +32,12 @@ TEST(ConvPlanning, TheCompilerPacksTheSameBytes) {
   constexpr ConvKernelId winograd{ConvAlgorithm::winograd4, DType::float32, DotKind::floats};
   constexpr std::int64_t of_quads = packed_checksum(DType::int8, Isa::avx512vnni, quads);
   constexpr std::int64_t of_winograd = packed_checksum(DType::float32, Isa::portable, winograd);
+  constexpr ConvKernelId picked{ConvAlgorithm::picked, DType::int8, DotKind::picks};
+  constexpr std::int64_t of_picked = packed_checksum(DType::int8, Isa::avx2, picked);
   volatile DType int8 = DType::int8, float32 = DType::float32;
   EXPECT_EQ(packed_checksum(int8, Isa::avx512vnni, quads), of_quads);
   EXPECT_EQ(packed_checksum(float32, Isa::portable, winograd), of_winograd);
+  EXPECT_EQ(packed_checksum(int8, Isa::avx2, picked), of_picked);
 }
 
 Problem padded_problem(DType type, const Shape& input, Index outputs, Index size,
@@ -62,9 +65,12 @@ TEST(ConvPlanning, ChoosesTheKernelThatSuitsTheKindOfLayer) {
   EXPECT_EQ(chosen(padded_problem(DType::float32, {1, 32, 32, 3}, 32, 3), Isa::avx2), "direct");
   EXPECT_EQ(chosen(padded_problem(DType::int8, {1, 1, 1, 512}, 512, 1), Isa::avx2),
             "direct_byte_pairs");
-  EXPECT_EQ(chosen(padded_problem(DType::int8, {1, 1, 128, 384}, 384, 1), Isa::avx2), "pointwise");
-  EXPECT_EQ(chosen(padded_problem(DType::int8, {1, 14, 14, 384}, 96, 1), Isa::avx2),
-            "direct_pairs");
+  Problem pointwise = padded_problem(DType::int8, {1, 14, 14, 384}, 96, 1);
+  for (Index at = 0; at < pointwise.weights.size(); ++at)
+    pointwise.weights.set(at, pointwise.weights.integer(at) * 2 / 3);
+  EXPECT_EQ(chosen(pointwise, Isa::avx2), "picked");
+  for (Index at = 0; at < pointwise.weights.size(); ++at) pointwise.weights.set(at, 100);
+  EXPECT_EQ(chosen(pointwise, Isa::avx2), "direct_pairs");
   EXPECT_EQ(chosen(padded_problem(DType::int16, {1, 9, 9, 32}, 32, 3, 32), Isa::avx2),
             "sliding_pairs");
   EXPECT_EQ(chosen(padded_problem(DType::int8, {1, 9, 9, 32}, 32, 7, 32), Isa::avxvnni),
@@ -98,7 +104,7 @@ TEST(ConvPlanning, ScratchDoesNotGrowWithBatchOrVolume) {
     return padded_problem(DType::int8, input, 16, size).plan(Isa::avx2)->scratch_bytes;
   };
   EXPECT_EQ(scratch({10, 32, 32, 16}, 3), scratch({1, 32, 32, 16}, 3));
-  EXPECT_EQ(scratch({1, 40, 32, 32, 16}, 3), scratch({1, 4, 32, 32, 16}, 3));
+  EXPECT_EQ(scratch({1, 1680, 32, 32, 16}, 3), scratch({1, 168, 32, 32, 16}, 3));
   EXPECT_EQ(scratch({10, 48, 50, 16}, 1), scratch({1, 48, 50, 16}, 1));
 }
 

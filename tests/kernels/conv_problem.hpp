@@ -162,7 +162,8 @@ inline bool is_depthwise(ConvAlgorithm algorithm) {
 
 /// Whether it takes any window and any groups.
 inline bool is_dense(ConvAlgorithm algorithm) {
-  return algorithm == ConvAlgorithm::direct || algorithm == ConvAlgorithm::outer;
+  return algorithm == ConvAlgorithm::direct || algorithm == ConvAlgorithm::picked ||
+         algorithm == ConvAlgorithm::outer;
 }
 
 inline WindowAxis random_axis(Dice& dice) {
@@ -175,8 +176,7 @@ inline WindowAxis random_axis(Dice& dice) {
 inline ConvGeometry random_geometry(Dice& dice, ConvAlgorithm algorithm, Index macs) {
   for (;;) {
     ConvGeometry geometry{{dice.one_in(3) ? dice.between(1, 4) : 1}, {}};
-    const bool pointwise =
-        algorithm == ConvAlgorithm::pointwise || (is_dense(algorithm) && dice.one_in(5));
+    const bool pointwise = is_dense(algorithm) && dice.one_in(5);
     const WindowAxis square{dice.one_in(2) ? 3 : 5, dice.between(1, 2)};
     for (Index left = algorithm == ConvAlgorithm::sliding ? 2 : dice.between(1, 3); left > 0;
          --left) {

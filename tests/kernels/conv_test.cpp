@@ -112,8 +112,9 @@ TEST_P(ConvKernels, MatchTheReferenceOnLargerLayers) {
 }
 
 TEST_P(ConvKernels, MatchTheReferenceOverSeveralBlocksAndSegments) {
-  for (const Shape& input : {Shape{1, 5, 1100, 3}, Shape{1, 40, 37, 5}, Shape{70, 3, 3, 4},
-                             Shape{2, 9, 10, 14, 2}, Shape{1, 2, 3, 530}}) {
+  for (const Shape& input :
+       {Shape{1, 5, 1100, 3}, Shape{1, 40, 37, 5}, Shape{70, 3, 3, 4}, Shape{2, 9, 10, 14, 2},
+        Shape{1, 3, 50, 43, 2}, Shape{1, 37, 5, 26, 1}, Shape{1, 2, 3, 530}}) {
     Problem problem = cubic_problem(input, input.back() > 100 ? 70 : 3);
     for (Index at = 0; at < problem.weights.size() && type() != DType::float32; ++at)
       problem.weights.set(at, problem.weights.integer(at) / 2);
@@ -169,7 +170,9 @@ TEST_P(ConvKernels, TakeLongSumsAndFarWindows) {
       std::ranges::fill(problem.input.bytes(), std::byte{0x80});
     }
     if (type() == DType::float32 && problem.weights.size() > 10'000) continue;
-    const bool too_long = algorithm() == ConvAlgorithm::outer && problem.weights.size() > 100'000;
+    const bool one_segment =
+        algorithm() == ConvAlgorithm::outer || algorithm() == ConvAlgorithm::picked;
+    const bool too_long = one_segment && problem.weights.size() > 100'000;
     EXPECT_EQ(compare(problem), winograd_side(algorithm()) == 0 && !is_sliding() && !too_long);
   }
 }
@@ -180,7 +183,7 @@ class DenseFloatKernels : public ConvKernels {};
 class DepthwiseKernels : public ConvKernels {};
 class Int8DepthwiseKernels : public ConvKernels {};
 class OuterKernels : public ConvKernels {};
-class PointwiseKernels : public ConvKernels {};
+class PickedKernels : public ConvKernels {};
 
 TEST_P(DirectKernels, MatchTheReferenceOnOnePixel) {
   for (const Index inputs : {1, 7, 64, 131, 1100}) {
@@ -247,39 +250,49 @@ TEST_P(OuterKernels, MatchTheReferenceOnEveryStreamedStage) {
   }
 }
 
-// From no large quads, over a list of them, to so many that a block goes as pairs.
-TEST_P(PointwiseKernels, MatchTheReferenceHoweverManyInputsAreLarge) {
-  for (int trial = 0; trial < 120 && !HasFailure(); ++trial) {
-    const ConvGeometry tall{{1, 530, dice.between(1, 70)}, Window::filled(1, {}), 19};
-    Problem problem(dice, type(),
-                    trial % 20 == 0 ? tall : random_geometry(dice, algorithm(), 60'000));
-    add_random_options(dice, problem);
-    problem.plan_without_weights = dice.one_in(8);
-    const int rarity = 1 << dice.between(0, 9);
-    const std::int64_t centre = std::clamp(problem.geometry.input_zero_point, -64, 64);
-    for (Index at = 0; at < problem.input.size(); ++at)
-      if (!dice.one_in(rarity)) problem.input.set(at, centre + dice.between(-64, 63));
-    EXPECT_TRUE(compare(problem));
+// From weights that all go in double steps to such as each need a cell to themselves. Each pixel
+// takes one filter's sum to its top or its bottom, and with it every cell of that filter.
+TEST_P(PickedKernels, AreExactWhereACellWouldSaturate) {
+  const std::int64_t sizes[][2] = {{-20, 20}, {-70, 70},  {-128, 127}, {31, 33},   {-33, -31},
+                                   {63, 65},  {-65, -63}, {0, 127},    {120, 127}, {-128, -128}};
+  for (const auto& [least, most] : sizes) {
+    for (const std::int32_t zero_point : {0, 0, 0, -128, 9, 127}) {
+      const Index inputs = dice.between(1, 70), outputs = dice.between(1, 27);
+      Problem problem(dice, type(), {{1, 2 * outputs, inputs}, Window::filled(1, {}), outputs});
+      problem.geometry.weight_zero_point = zero_point;
+      for (Index at = 0; at < problem.weights.size(); ++at) {
+        const std::int64_t weight = dice.one_in(8) ? zero_point : dice.between(least, most);
+        problem.weights.set(at, weight);
+        problem.input.set(at, weight > zero_point ? INT8_MAX : INT8_MIN);
+        problem.input.set(problem.weights.size() + at, weight < zero_point ? INT8_MAX : INT8_MIN);
+      }
+      EXPECT_TRUE(compare(problem));
+    }
   }
 }
 
-// Each row has one pair of codes among zeros, so no block is given up for its large quads.
-TEST_P(PointwiseKernels, AreExactWhereAPairWouldSaturate) {
-  for (const std::int32_t zero_point : {-128, 0, 5}) {
-    constexpr Index depth = 40, nudges = 7;
-    Problem problem(dice, type(), {{1, 2 * nudges * 256, depth}, Window::filled(1, {}), 2});
-    problem.geometry.input_zero_point = zero_point;
-    const std::int64_t centre = std::max(zero_point, -64);
-    for (Index at = 0; at < 2 * depth; ++at) problem.weights.set(at, at < depth ? 127 : -128);
-    for (Index at = 0; at < problem.input.size(); ++at) problem.input.set(at, centre);
-    for (Index row = 0; row < 2 * nudges * 256; ++row) {
-      const std::int64_t first = row % 256 - 128;
-      const std::int64_t sum = (row / 256 % 2 == 0 ? 128 : -128) + row / 512 - nudges / 2;
-      const Index at = row * depth + row % (depth / 2) * 2;
-      problem.input.set(at, first);
-      problem.input.set(at + 1, std::clamp<std::int64_t>(sum + 2 * centre - first, -128, 127));
+TEST_P(PickedKernels, TakeNoStepForWeightsThatAreAllZero) {
+  Problem problem(dice, type(), {{1, 9, 40}, Window::filled(1, {3}), 24});
+  problem.bias = dice.tensor(DType::int32, {24});
+  const ConvPlan dense = *problem.plan(GetParam().isa, {&GetParam().kernel, 1});
+  std::ranges::fill(problem.weights.bytes(), std::byte{});
+  EXPECT_LT(problem.plan(GetParam().isa, {&GetParam().kernel, 1})->packed_bytes,
+            dense.packed_bytes - problem.weights.size());
+  EXPECT_TRUE(compare(problem));
+}
+
+// A table waits for the panels of a block, of which a range of items may have only some.
+TEST_P(IntegerDirectKernels, LookUpEachCodeOnce) {
+  if (type() != DType::int8) return;
+  for (const Index outputs : {3, 16, 40, 150}) {
+    for (const Index gap : {0, 5}) {
+      const Index groups = outputs == 150 ? 2 : 1, pixels = dice.between(2, 300);
+      Problem problem(dice, type(), {{1, pixels, 6}, Window::filled(1, {}), outputs, groups});
+      problem.factors = {FixedPoint::nearest(1.0 / 300, 31)};
+      problem.table = dice.tensor(type(), {256});
+      problem.output_strides = {pixels * (outputs + gap), outputs + gap};
+      EXPECT_TRUE(compare(problem));
     }
-    EXPECT_TRUE(compare(problem));
   }
 }
 
@@ -367,11 +380,9 @@ TEST_P(DirectKernels, GiveTheBitsOfTheReferenceWhereTheyMustBeReproducible) {
   }
 }
 
-bool pointwise_kernel(const ConvKernelId& kernel) {
-  return kernel.algorithm == ConvAlgorithm::pointwise;
-}
+bool any_kernel(const ConvKernelId&) { return true; }
+bool picked_kernel(const ConvKernelId& kernel) { return kernel.algorithm == ConvAlgorithm::picked; }
 bool outer_kernel(const ConvKernelId& kernel) { return kernel.algorithm == ConvAlgorithm::outer; }
-bool window_kernel(const ConvKernelId& kernel) { return !pointwise_kernel(kernel); }
 bool direct_kernel(const ConvKernelId& kernel) { return is_dense(kernel.algorithm); }
 bool integer_direct_kernel(const ConvKernelId& kernel) {
   return direct_kernel(kernel) && kernel.input_type != DType::float32;
@@ -384,7 +395,7 @@ bool int8_depthwise_kernel(const ConvKernelId& kernel) {
   return kernel.algorithm == ConvAlgorithm::depthwise && kernel.input_type == DType::int8;
 }
 
-INSTANTIATE_TEST_SUITE_P(EveryPath, ConvKernels, testing::ValuesIn(conv_paths(window_kernel)),
+INSTANTIATE_TEST_SUITE_P(EveryPath, ConvKernels, testing::ValuesIn(conv_paths(any_kernel)),
                          conv_path_name);
 INSTANTIATE_TEST_SUITE_P(EveryPath, DirectKernels, testing::ValuesIn(conv_paths(direct_kernel)),
                          conv_path_name);
@@ -394,8 +405,8 @@ INSTANTIATE_TEST_SUITE_P(EveryPath, DenseFloatKernels,
                          testing::ValuesIn(conv_paths(dense_float_kernel)), conv_path_name);
 INSTANTIATE_TEST_SUITE_P(EveryPath, OuterKernels, testing::ValuesIn(conv_paths(outer_kernel)),
                          conv_path_name);
-INSTANTIATE_TEST_SUITE_P(EveryPath, PointwiseKernels,
-                         testing::ValuesIn(conv_paths(pointwise_kernel)), conv_path_name);
+INSTANTIATE_TEST_SUITE_P(EveryPath, PickedKernels, testing::ValuesIn(conv_paths(picked_kernel)),
+                         conv_path_name);
 INSTANTIATE_TEST_SUITE_P(EveryPath, DepthwiseKernels,
                          testing::ValuesIn(conv_paths(depthwise_kernel)), conv_path_name);
 INSTANTIATE_TEST_SUITE_P(EveryPath, Int8DepthwiseKernels,

@@ -149,7 +149,7 @@ void run_direct(const Job& job, Index first, Index last) {
   using Input = typename Precision::Input;
   const ConvPlan& plan = job.plan;
   if constexpr (Dot::kind != DotKind::picks)
-  if (plan.direct.one_pixel) return run_one_pixel<Input, Dot, Scope>(job, first, last);
+    if (plan.direct.one_pixel) return run_one_pixel<Input, Dot, Scope>(job, first, last);
   const Index group_bytes = plan.layer.input_channels / plan.layer.groups * (4 / Dot::depth);
   const std::byte* inputs = job.buffers.scratch;
   for_each_item<Rank>(

@@ -13,7 +13,9 @@
 namespace armq::detail::conv_planning {
 
 /// Two bytes add up to any weight less its zero point, but for 127 less -128.
-constexpr std::int32_t most_passes(std::int32_t zero_point) { return zero_point == INT8_MIN ? 3 : 2; }
+constexpr std::int32_t most_passes(std::int32_t zero_point) {
+  return zero_point == INT8_MIN ? 3 : 2;
+}
 
 /// Each pass takes as much of a weight as a byte holds of what the others left.
 constexpr std::int32_t piece_of(std::int32_t weight, std::int32_t pass) {

@@ -55,7 +55,8 @@ ARMQ_KERNEL void look_up_codes(const Line& line, Rows<Code> codes) {
 /// Replaces some `channels` of the output by their entries in the table, for `count` pixels from
 /// the `first`.
 template <class Lazy = void>
-ARMQ_KERNEL void look_up_in_place(const OutputJob& job, Index first, Index count, ChannelRange channels) {
+ARMQ_KERNEL void look_up_in_place(const OutputJob& job, Index first, Index count,
+                                  ChannelRange channels) {
   const simd::ByteTable table(job.packed<std::int8_t>(job.plan.packed.table));
   Rows<std::int8_t> rows{static_cast<std::int8_t*>(job.buffers.output), job.plan.strides[3]};
   rows.data += first * rows.stride + channels.first;

@@ -56,8 +56,8 @@ struct NothingToConclude {
 /// Calls `prepare(block)` once for each block that the items touch, then `compute(block, panel)`
 /// for each of its items, and last `conclude(block, channels)` with all the channels of those.
 template <Index Rank, class Prepare, class Compute, class Conclude = NothingToConclude>
-void for_each_item(const ConvPlan& plan, Index first, Index last, Prepare prepare,
-                   Compute compute, Conclude conclude = {}) {
+void for_each_item(const ConvPlan& plan, Index first, Index last, Prepare prepare, Compute compute,
+                   Conclude conclude = {}) {
   const ConvPanels& panels = plan.panels;
   const Index per_group = pieces_of(panels.group_channels, panels.width);
   const Index per_block = panels.groups * per_group;

@@ -13,10 +13,10 @@ namespace armq::detail {
 /// What one 32-bit lane multiplies in one step.
 enum class DotKind : std::uint8_t {
   floats,
-  pairs,        ///< Two int16 inputs by two int16 weights.
-  byte_pairs,   ///< The same, with weights kept as int8: half the memory, and a step to widen them.
-  quads,        ///< Four uint8 inputs by four int8 weights.
-  picks,  ///< The same, but each lane picks its own inputs. See pick_order.hpp.
+  pairs,       ///< Two int16 inputs by two int16 weights.
+  byte_pairs,  ///< The same, with weights kept as int8: half the memory, and a step to widen them.
+  quads,       ///< Four uint8 inputs by four int8 weights.
+  picks,       ///< The same, but each lane picks its own inputs. See pick_order.hpp.
 };
 
 /// The products in one step.

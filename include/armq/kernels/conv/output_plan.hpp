@@ -34,7 +34,7 @@ struct OutputPlan {
   Index extents[conv_axes] = {1, 1, 1, 1};
   Index strides[conv_axes] = {};  ///< In elements.
   bool even = true;               ///< One stride leads from each pixel to the next.
-  bool table_waits = false;  ///< The algorithm applies it in place, once a block is written.
+  bool table_waits = false;       ///< The algorithm applies it in place, once a block is written.
 
   /// Where each array starts. Those by channel fill up each group to whole vectors.
   struct {

@@ -96,7 +96,9 @@ class PickOrder {
     return static_cast<Load>((weight ^ negative) - negative) << (negative & field_bits);
   }
 
-  static constexpr bool is_safe(Load load) { return ((load + headroom) & 512 * in_each_field) == 0; }
+  static constexpr bool is_safe(Load load) {
+    return ((load + headroom) & 512 * in_each_field) == 0;
+  }
 
   /// By how much all the fields are over. Each that is counts a little more, so that a swap that
   /// mends a cell is preferred.

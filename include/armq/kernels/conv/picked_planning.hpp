@@ -36,7 +36,8 @@ class WindowPicks {
       order.clear();
       if (zero_point == 0) order.add(inputs, weight);
       for (std::int32_t pass = 0; zero_point != 0 && pass < most_passes(zero_point); ++pass)
-        order.add(inputs, [&](Index channel, Index at) { return piece_of(weight(channel, at), pass); });
+        order.add(inputs,
+                  [&](Index channel, Index at) { return piece_of(weight(channel, at), pass); });
       order.fill_up(count_);
       order.make_safe();
       count_ = order.picks();
@@ -67,7 +68,8 @@ class WindowPicks {
             pick < 2 * doubles_ ? pick / 2 * 8 + i / 2 * 4 + pick % 2 * 2 + i % 2 : 4 * pick + i;
         to[4 * lane + i] = static_cast<std::byte>(orders_[lane].input(slot));
         for (Index v = 0; v < vectors_; ++v)
-          to[(v + 1) * vector_bytes + 4 * lane + i] = static_cast<std::byte>(orders_[lane].weight(slot, v));
+          to[(v + 1) * vector_bytes + 4 * lane + i] =
+              static_cast<std::byte>(orders_[lane].weight(slot, v));
       }
     }
   }

@@ -94,16 +94,17 @@ struct Product {
   Rows<const Sum> start;
   bool reproducible = false;  ///< Floats are added in order, each by a fused multiply-add.
   const std::int32_t* row_terms = nullptr;  ///< One for each pixel. Only `WithRowTerms` adds them.
-  const std::int32_t* windows = nullptr;  ///< They lead `simd::PickedTile`, in place of the runs.
+  const std::int32_t* windows = nullptr;    ///< They lead `simd::PickedTile`, in place of the runs.
 };
 
 using simd::Lookahead;
 
 /// The sums of `Height` pixels and `Width` vectors of channels.
 template <class Dot, bool Depthwise, Index Height, Index Width>
-using RegisterTile =
-    std::conditional_t<Depthwise, simd::DepthwiseTile<Dot, Height, Width, depthwise_vectors>,
-std::conditional_t<Dot::kind == DotKind::picks, simd::PickedTile<Dot, Height, Width>, simd::DenseTile<Dot, Height, Width>>>;
+using RegisterTile = std::conditional_t<
+    Depthwise, simd::DepthwiseTile<Dot, Height, Width, depthwise_vectors>,
+    std::conditional_t<Dot::kind == DotKind::picks, simd::PickedTile<Dot, Height, Width>,
+                       simd::DenseTile<Dot, Height, Width>>>;
 
 /// Multiplies the pixels from `first` up to `last`, a whole number of tiles.
 template <class Tile, Index Height, Index Width, class Sum>
@@ -156,7 +157,9 @@ constexpr bool is_usual_height(Index rows, Index whole) {
 /// last few pixels go in tiles of 4, 2 and 1, which takes longer and half the code.
 template <class Dot, bool Depthwise = false, bool AllTiles = true, class Sum = typename Dot::Sum>
 void multiply(const Product<Sum>& product, const Sink<Sum>& sink, Index count, Index vectors) {
-  constexpr Index widest = Depthwise ? depthwise_vectors : Dot::kind == DotKind::picks ? 2 : single_row_vectors;
+  constexpr Index widest = Depthwise                     ? depthwise_vectors
+                           : Dot::kind == DotKind::picks ? 2
+                                                         : single_row_vectors;
   with_constant<widest>(vectors, [&]<Index Width>() {
     if constexpr (Dot::kind == DotKind::floats && !simd::has_fma) {
       if (product.reproducible) {

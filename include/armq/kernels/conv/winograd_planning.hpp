@@ -22,7 +22,6 @@ constexpr Index patch_count(const WinogradPlan& winograd) {
 /// Lays out the transformed input of a block, and returns the bytes of one position.
 constexpr Index lay_out_transformed(ConvPlan& plan) {
   WinogradPlan& winograd = plan.winograd;
-  winograd.patch_bytes = round_up(plan.layer.input_channels * 4 / depth_of(plan.kernel.dot), 32);
   Index bytes = winograd.patch_bytes * patch_count(winograd);
   for (Index at = conv_axes - 1; at >= 0; --at) {
     winograd.axis_bytes[at] = bytes;
@@ -107,7 +106,6 @@ struct WinogradPlanner {
   }
 
   [[gnu::cold]] static constexpr double fit(ConvPlan& plan, const WeightBounds&) {
-    constexpr Index transformed_budget = 256 << 10;
     WinogradPlan& winograd = plan.winograd;
     for (const Index at : {0, 1}) {
       BlockedAxis& axis = plan.axes[2 + at];
@@ -116,12 +114,11 @@ struct WinogradPlanner {
       axis.size = M + 3 * winograd.patches[at] - 1;
       axis.stride = M;
     }
-    choose_block(plan, 2 * whole_tiles + 8, [&] {
-      return block_stops(plan) <= 32 ||
-             lay_out_transformed(plan) <= transformed_budget / (positions * parts(plan));
-    });
     const Index channels = plan.layer.input_channels, depth = depth_of(plan.kernel.dot);
-    set_slot_bytes(plan, channels * 4 / depth);
+    const Index slot_bytes = channels * 4 / depth;
+    winograd.patch_bytes = round_up(slot_bytes, slot_bytes > 16 ? 32 : 16);
+    fit_blocks(plan);
+    set_slot_bytes(plan, slot_bytes);
     // An odd number of cache lines keeps the positions in different sets, and leaves room to
     // overrun.
     winograd.position_bytes = round_up(lay_out_transformed(plan), 128) + 64;
@@ -164,6 +161,27 @@ struct WinogradPlanner {
   /// The int8 parts that each input is cut into.
   static constexpr Index parts(const ConvPlan& plan) {
     return plan.kernel.input_type == DType::int16 ? 2 : 1;
+  }
+
+  /// A block transforms every plane that it reads, so in 3D it grows in depth before height. Its
+  /// stops are then not adjacent, which no other algorithm allows.
+  static constexpr void fit_blocks(ConvPlan& plan) {
+    constexpr Index transformed_budget = 256 << 10;
+    const bool deep = plan.axes[1].size > 1;
+    if (deep) std::swap(plan.axes[1], plan.axes[2]);
+    const BlockedAxis& planes = plan.axes[deep ? 2 : 1];
+    const Index tile_bytes =
+        plan.winograd.patch_bytes * patch_count(plan.winograd) * positions * parts(plan);
+    choose_block(plan, deep ? 8 * whole_tiles : 2 * whole_tiles + 8, [&] {
+      const Index stops = block_stops(plan);
+      return stops <= (deep ? 2 * whole_tiles : 32) ||
+             stops / planes.block * slots_of(planes) <= transformed_budget / tile_bytes;
+    });
+    if (!deep) return;
+    std::swap(plan.axes[1], plan.axes[2]);
+    // Tiles are numbered plane by plane, so only the depth may fall short of a whole block.
+    BlockedAxis& height = plan.axes[2];
+    while (height.stops % height.block != 0) set_block(height, height.block - 1);
   }
 
   static constexpr double cycles(const ConvPlan& plan) {

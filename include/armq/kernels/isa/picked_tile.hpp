@@ -29,9 +29,9 @@ class PickedTile : public RegisterSums<Dot, Height, Width> {
  public:
   static Lookahead lookahead(const auto& product, Index pixels) {
     const Index steps = max(product.windows[0] + product.windows[1], 1);
-    return {reinterpret_cast<std::uintptr_t>(product.weights + product.weight_bytes),
-            static_cast<std::uintptr_t>(product.weight_bytes * Height /
-                                        (steps * max(pixels, Height)))};
+    return {
+        reinterpret_cast<std::uintptr_t>(product.weights + product.weight_bytes),
+        static_cast<std::uintptr_t>(product.weight_bytes * Height / (steps * max(pixels, Height)))};
   }
 
   ARMQ_INLINE PickedTile(const auto& product, Index pixel, Lookahead& ahead)
@@ -80,12 +80,14 @@ class PickedTile : public RegisterSums<Dot, Height, Width> {
     alignas(32) static constexpr std::int16_t ones[16] = {1, 1, 1, 1, 1, 1, 1, 1,
                                                           1, 1, 1, 1, 1, 1, 1, 1};
     if constexpr (HoldsOnes) {
-      asm volatile("vpaddd {%1, %0, %0|%0, %0, %1}" : "+x"(sums.data) : "x"(_mm256_madd_epi16(products, _mm256_set1_epi16(1))));
+      asm volatile("vpaddd {%1, %0, %0|%0, %0, %1}"
+                   : "+x"(sums.data)
+                   : "x"(_mm256_madd_epi16(products, _mm256_set1_epi16(1))));
       return sums;
     }
     asm volatile("vpmaddwd {%2, %1, %1|%1, %1, %2}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
-        : "+x"(sums.data), "+x"(products)
-        : "m"(ones));
+                 : "+x"(sums.data), "+x"(products)
+                 : "m"(ones));
     return sums;
   }
 };
