@@ -79,6 +79,34 @@ class WindowPicks {
   Index vectors_ = 0, count_ = 0, doubles_ = 0;
 };
 
+/// Calls `visit(channels, first of the padded channels)`.
+template <class Visitor>
+constexpr void for_each_panel(const ConvPlan& plan, Visitor visit) {
+  const Index own = plan.panels.group_channels;
+  for_each_channel(plan, [&](Index channel, Index padded, Index lane, Index width) {
+    if (lane == 0) visit({channel, channel + std::min(width, own - channel % own)}, padded);
+  });
+}
+
+/// Cuts each row of the sum into even windows, as a few inputs leave little choice. Calls
+/// `visit(start)` with the picks of each chosen.
+template <class Visitor>
+constexpr void for_each_window(const ConvPlan& plan, const ConvLayer& layer, ChannelRange channels,
+                               WindowPicks& picks, Visitor visit) {
+  const Index rows = plan.sum.rows, steps = plan.sum.row_steps;
+  const Index length = std::ssize(layer.weights) / plan.layer.output_channels / rows;
+  const Index windows = ceil_div(length, pick_window);
+  for (Index row = 0; row < rows; ++row) {
+    const Index start = row_lattice(plan).offset(row);
+    for (Index window = 0; window < windows; ++window) {
+      const Index begin = 4 * (window * steps / windows);
+      const Index end = std::min(4 * ((window + 1) * steps / windows), length);
+      picks.choose(layer, channels, row * length + begin, end - begin);
+      visit(start + begin);
+    }
+  }
+}
+
 template <>
 struct AlgorithmPlanner<ConvAlgorithm::picked> {
   static constexpr bool applies(const ConvPlan& plan, const WeightBounds& bounds) {
@@ -175,34 +203,6 @@ struct AlgorithmPlanner<ConvAlgorithm::picked> {
 
   static constexpr Index pick_bytes(ChannelRange channels) {
     return (ceil_div(channels.last - channels.first, lanes) + 1) * WindowPicks::vector_bytes;
-  }
-
-  /// Calls `visit(channels, first of the padded channels)`.
-  template <class Visitor>
-  static constexpr void for_each_panel(const ConvPlan& plan, Visitor visit) {
-    const Index own = plan.panels.group_channels;
-    for_each_channel(plan, [&](Index channel, Index padded, Index lane, Index width) {
-      if (lane == 0) visit({channel, channel + std::min(width, own - channel % own)}, padded);
-    });
-  }
-
-  /// Cuts each row of the sum into even windows, as a few inputs leave little choice. Calls
-  /// `visit(start)` with the picks of each chosen.
-  template <class Visitor>
-  static constexpr void for_each_window(const ConvPlan& plan, const ConvLayer& layer,
-                                        ChannelRange channels, WindowPicks& picks, Visitor visit) {
-    const Index rows = plan.sum.rows, steps = plan.sum.row_steps;
-    const Index length = std::ssize(layer.weights) / plan.layer.output_channels / rows;
-    const Index windows = ceil_div(length, pick_window);
-    for (Index row = 0; row < rows; ++row) {
-      const Index start = row_lattice(plan).offset(row);
-      for (Index window = 0; window < windows; ++window) {
-        const Index begin = 4 * (window * steps / windows);
-        const Index end = std::min(4 * ((window + 1) * steps / windows), length);
-        picks.choose(layer, channels, row * length + begin, end - begin);
-        visit(start + begin);
-      }
-    }
   }
 };
 
