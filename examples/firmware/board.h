@@ -17,11 +17,12 @@ static inline void print_number(uint32_t number) {
 
 // Under `-icount shift=0` an instruction takes a nanosecond, and SysTick runs at 32 MHz on
 // mps3-an547 and 25 MHz on mps2-an386.
-static inline uint32_t instructions_since(uint32_t tick) {
-#if defined(__ARM_FEATURE_MVE)
-  const uint32_t in_four_ticks = 125;
-#else
-  const uint32_t in_four_ticks = 160;
+#if !defined(BOARD_MHZ) && defined(__ARM_FEATURE_MVE)
+#define BOARD_MHZ 32
+#elif !defined(BOARD_MHZ)
+#define BOARD_MHZ 25
 #endif
-  return ((tick - systick()) & 0xFFFFFF) * in_four_ticks / 4;
+
+static inline uint32_t instructions_since(uint32_t tick) {
+  return ((tick - systick()) & 0xFFFFFF) * (4000 / BOARD_MHZ) / 4;
 }

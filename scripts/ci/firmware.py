@@ -26,6 +26,7 @@ BOARD_FILES = ROOT / "examples/firmware"
 FLAGS = ["-std=c++20", "-fno-exceptions", "-fno-rtti", "-Wall", "-Wextra", "-Wconversion"]
 HEAP = re.compile(r" _*(malloc|calloc|realloc|free|sbrk|Zn[wa]j)(_r)?$", re.MULTILINE)
 LIMITS = {"gcc": ["-fconstexpr-ops-limit=1000000000"], "clang": ["-fconstexpr-steps=100000000"]}
+ESTIMATE_BOUND = 0.2
 STATUSES = {
     1: "(bad file)",
     2: "(failed run)",
@@ -212,13 +213,25 @@ def as_taken(first: Array, header: str) -> Array:
     return np.moveaxis(first, 1, -1) if moved else first
 
 
+def model_of(case: Path) -> Path:
+    model = next((path for path in sorted(case.glob("model.*")) if path.suffix != ".data"), None)
+    if model is None:
+        raise Failure(f"there is no model.* in {case}")
+    return model
+
+
+def check_estimate(case: Path, board: Board, emit: str, measures: Measures) -> None:
+    flags = "--isa", board.isa, "--json", *emit.split()
+    facts = json.loads(output_of(ARMQ, "inspect", model_of(case), *flags))
+    if abs(facts["instructions"] / measures.instructions - 1) > ESTIMATE_BOUND:
+        raise Failure(f"inspect estimates {facts['instructions']} for {measures.instructions}")
+
+
 def check(
     case: Path, board: Board, compiler: str, flags: list[str], target: str = "", emit: str = ""
 ) -> Measures:
     """Runs a case on a board, and fails unless it gives what the host gives."""
-    model = next((path for path in sorted(case.glob("model.*")) if path.suffix != ".data"), None)
-    if model is None:
-        raise Failure(f"there is no model.* in {case}")
+    model = model_of(case)
     paths = [case / f"input_{n}.npy" for n in range(len(list(case.glob("input_*.npy"))))]
     inputs = [np.load(path) for path in paths]
     facts = json.loads((case / "case.json").read_text()) if (case / "case.json").exists() else {}
@@ -269,6 +282,9 @@ def main() -> int:
     parser.add_argument("--flags", default="-O2", help="for the compiler, such as --flags=-Os")
     parser.add_argument("--target", default="", help="split each case; armq stands in for the NPU")
     parser.add_argument("--emit", default="", help="for `armq emit`, such as --emit=--save-memory")
+    parser.add_argument(
+        "--estimate", action="store_true", help="on m55 and m4, hold inspect's to within a fifth"
+    )
     options = parser.parse_args()
 
     def passes(case: Path | None, board: str, compiler: str) -> bool:
@@ -278,6 +294,8 @@ def main() -> int:
             found = (
                 check(case, *how, options.target, options.emit) if case else check_programs(*how)
             )
+            if case and isinstance(found, Measures) and options.estimate and board in ("m55", "m4"):
+                check_estimate(case, BOARDS[board], options.emit, found)
             print("ok", title, found, flush=True)
         except Failure as failure:
             print("FAIL", title, failure, flush=True)
