@@ -170,6 +170,41 @@ def test_diff_reads_what_the_hook_dumps(tmp_path):
     assert diff(1)["first_parting"] == seen[0]["name"]
 
 
+def test_the_input_comes_by_rows(tmp_path):
+    emit(DIGITS, tmp_path / "whole.h")
+    emit(DIGITS, tmp_path / "lines.h", "--input-rows", "--self-test", SAMPLE, "--layer-hook")
+    build_and_run(
+        tmp_path,
+        """
+        ARMQ_ALIGNED static uint8_t large[WHOLE_ARENA_BYTES], small[LINES_ARENA_BYTES];
+        static int8_t image[LINES_INPUT0_ROWS][LINES_INPUT0_ROW_BYTES];
+        static bool read_row(void* rows, size_t row, void* to, size_t bytes) {
+          assert(bytes == sizeof image[0]);
+          memcpy(to, image[row], bytes);
+          return row < *(size_t*)rows;
+        }
+        static void look(void* user, const armq_layer* layer) {
+          (void)user;
+          assert(layer->index > 0 || layer->data == NULL);
+        }
+        int main(void) {
+          size_t rows = 5;
+          const armq_context whole = {.arena = large, .arena_bytes = sizeof large};
+          armq_context lines = {.arena = small, .arena_bytes = sizeof small, .user = &rows};
+          assert(sizeof small < sizeof large && lines_self_test(&lines) == ARMQ_OK);
+          assert(lines_run(&lines) == ARMQ_NO_CALLBACK);
+          lines.read_row = read_row;
+          assert(lines_run(&lines) == ARMQ_RUN_FAILED);
+          rows = LINES_INPUT0_ROWS;
+          for (int i = 0; i < 64; ++i) image[i / 8][i % 8] = (int8_t)(i * 37 % 251 - 125);
+          memcpy(whole_input0(&whole), image, sizeof image);
+          assert(whole_run(&whole) == ARMQ_OK && lines_run_with_hook(&lines, look) == ARMQ_OK);
+          return memcmp(whole_output0(&whole), lines_output0(&lines), WHOLE_OUTPUT0_BYTES) != 0;
+        }
+        """,
+    )
+
+
 def test_a_float_self_test_allows_for_the_order_of_sums(tmp_path):
     def layers(net):
         return conv(net, net.input(1, 6, 6, 16), (8, 3, 3, 16))
@@ -270,7 +305,7 @@ def test_cmake_passes_each_keyword_on(tmp_path):
         project(app LANGUAGES C CXX)
         include({ROOT}/cmake/armqAddModel.cmake)
         armq_add_model(digits C MODEL {DIGITS} ISA helium SECTION .weights SELF_TEST sample.npy
-                       LAYER_HOOK)
+                       LAYER_HOOK SAVE_MEMORY)
         armq_add_model(in_cpp MODEL {DIGITS} BATCH 1)
         add_executable(app main.c)
         target_link_libraries(app PRIVATE digits)

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from firmware.c_program import build_and_run, emit, save_net
+from firmware.layer_cases import narrow_weights
 from peers.command import COMMAND, ROOT, call
 from peers.tflite_model import Codes
 
@@ -36,22 +37,30 @@ def repeated_tables(net):
     return x
 
 
-def test_equal_constants_are_stored_once(tmp_path):
-    for dtype, layers in ("int8", shared_weights), ("int16", repeated_tables):
-        model = tmp_path / f"{layers.__name__}.tflite"
-        [sample] = save_net(model, dtype, layers)
+def test_constants_are_about_as_large_as_the_file(tmp_path):
+    cases = {
+        "shared": ("int8", shared_weights),
+        "tables": ("int16", repeated_tables),
+        "a8w4": ("int8", narrow_weights),
+        "a16w4": ("int16", narrow_weights),
+    }
+    for name, (dtype, layers) in cases.items():
+        model = tmp_path / f"{name}.tflite"
+        tests = [word for path in save_net(model, dtype, layers) for word in ("--self-test", path)]
         for isa in "portable", "helium":
             facts = inspect(model, isa)
             assert facts["constant_bytes"] <= 1.3 * model.stat().st_size
             assert sum(row["flash_bytes"] for row in facts["layers"]) == facts["constant_bytes"]
-        emit(model, model.with_suffix(".h"), "--isa", "helium", "--self-test", sample)
+        emit(model, model.with_suffix(".h"), "--isa", "helium", *tests)
     build_and_run(
         tmp_path,
         """
-        ARMQ_ALIGNED static uint8_t arena[SHARED_WEIGHTS_ARENA_BYTES + REPEATED_TABLES_ARENA_BYTES];
+        ARMQ_ALIGNED static uint8_t arena[16384];
         int main(void) {
-          const armq_context both = {.arena = arena, .arena_bytes = sizeof arena};
-          return shared_weights_self_test(&both) || repeated_tables_self_test(&both);
+          const armq_context all = {.arena = arena, .arena_bytes = sizeof arena};
+          assert(shared_self_test(&all) == ARMQ_OK && tables_self_test(&all) == ARMQ_OK);
+          assert(a8w4_self_test(&all) == ARMQ_OK && a16w4_self_test(&all) == ARMQ_OK);
+          return 0;
         }
         """,
     )

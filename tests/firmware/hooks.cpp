@@ -68,6 +68,27 @@ bool multiplies() {
   return found == wanted && ours == theirs;
 }
 
+/// Deep enough for the DSP's sums of int16 to come in parts, and often all at their extremes.
+template <class Hooks, class Input>
+bool multiplies_nibbles() {
+  Numbers<Input, 1100> inputs;
+  Numbers<std::int8_t, 1100 * 4> weights;
+  const Numbers<std::int32_t, 8> start;
+  Numbers<std::int32_t, 8> found, wanted = found;
+  if (draw() % 4 == 0) {
+    std::ranges::fill(inputs.at, std::numeric_limits<Input>::min());
+    std::ranges::fill(weights.at, static_cast<std::int8_t>(0x88));
+  }
+  const Index most = 1088 / blocking(Hooks::layout, dtype_of<Input>, false).depth;
+  const Index depth_blocks = between(1, draw() % 2 == 0 ? 3 : most), channels = between(1, 8);
+  const Input* first = inputs.at + between(0, 3);
+  const std::int8_t *ours = weights.at, *theirs = weights.at;
+  Hooks::multiply_nibbles(found.at, start.at, first, ours, depth_blocks, channels);
+  Plain<Hooks::layout>::multiply_nibbles(wanted.at, start.at, first, theirs, depth_blocks,
+                                         channels);
+  return found == wanted && ours == theirs;
+}
+
 template <class Hooks, class Input>
 bool multiplies_taps() {
   const Numbers<Input, 100> inputs;
@@ -248,10 +269,11 @@ int first_failure_in_rows() {
 template <class Hooks>
 int first_failure() {
   bool (*const checks[])() = {
-      copies_and_fills<Hooks, std::int8_t>,  copies_and_fills<Hooks, std::int16_t>,
-      copies_and_fills<Hooks, std::int32_t>, multiplies<Hooks, std::int8_t>,
-      multiplies<Hooks, std::int16_t>,       multiplies_taps<Hooks, std::int8_t>,
-      multiplies_taps<Hooks, std::int16_t>,  scales<typename Hooks::Lanes>};
+      copies_and_fills<Hooks, std::int8_t>,    copies_and_fills<Hooks, std::int16_t>,
+      copies_and_fills<Hooks, std::int32_t>,   multiplies<Hooks, std::int8_t>,
+      multiplies<Hooks, std::int16_t>,         multiplies_nibbles<Hooks, std::int8_t>,
+      multiplies_nibbles<Hooks, std::int16_t>, multiplies_taps<Hooks, std::int8_t>,
+      multiplies_taps<Hooks, std::int16_t>,    scales<typename Hooks::Lanes>};
   for (int check = 0; check < std::ssize(checks); ++check)
     for (int round = 0; round < (check + 1 == std::ssize(checks) ? 50'000 : 300); ++round)
       if (!checks[check]()) return 10 + check;

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from peers import onnx_model, tflite_model
@@ -16,6 +17,7 @@ from peers.codes import reals_of, span
 from peers.command import Array
 from peers.onnx_weight_cases import nbits
 from peers.tflite_model import Codes, Tensor
+from peers.tflite_weight_cases import coded
 
 
 def extents(random: np.random.Generator, *most: int) -> list[int]:
@@ -83,9 +85,25 @@ def movement(n: tflite_model.Net) -> list[Tensor]:
     ]
 
 
+def narrow_weights(n: tflite_model.Net) -> list[Tensor]:
+    """Of 4 bits: in patches, in groups, and in a deep linear layer."""
+
+    def layer(name: str, x: Tensor, shape: Sequence[int], **options: Any) -> Tensor:
+        weights = coded(n, "int4", shape)
+        bias = n.bias(shape[0], x, weights)
+        return n.op(name, x, weights, bias, out=n.span(-5, 7), **options)
+
+    x, window = n.input(1, 4, 3, 14), {"kind": "Conv2D", "strideH": 1, "strideW": 1}
+    return [
+        layer("CONV_2D", x, (*extents(n.random, 12), 3, 2, 14), **window),
+        layer("CONV_2D", x, (10, 3, 3, 7), **window),
+        layer("FULLY_CONNECTED", n.input(2, 1040), (24, 1040), kind="FullyConnected"),
+    ]
+
+
 def litert_layers(dtype: str, random: np.random.Generator) -> tuple[bytes, list[Array]]:
     n = tflite_model.Net(dtype, random)
-    n.end([*arithmetic(n), *products_and_resizes(n), *movement(n)])
+    n.end([*arithmetic(n), *products_and_resizes(n), *movement(n), *narrow_weights(n)])
     return n.serialize(), n.sample()
 
 

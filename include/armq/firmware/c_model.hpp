@@ -63,7 +63,7 @@ class CModel {
       return static_cast<int>(status == Status::ok ? Status::no_callback : status);
     const Watched memory{memory_of(context), hook, context->user, layers + Model::inputs.size()};
     for (; layers != memory.steps; ++layers) memory.tell(-1, *layers);
-    return static_cast<int>(advance(context, memory));
+    return static_cast<int>(advance(context, memory, rows_of(context)));
   }
 
   /// The `bytes` of a `Test` are the inputs and then the outputs of each of its `samples`, at
@@ -71,16 +71,19 @@ class CModel {
   template <class Test>
   static int self_test(const Context* context) {
     Status status = check_memory(context);
+    if (status == Status::ok && lacks_run_part(context)) status = Status::no_callback;
     if (status != Status::ok) return static_cast<int>(status);
     const Memory memory = memory_of(context);
     restart(memory);
     const auto* next = reinterpret_cast<const std::byte*>(Test::bytes);
     for (Index sample = 0; sample < Test::samples && status == Status::ok; ++sample) {
+      const std::byte* first = next;
       for (const Extent& input : extents<Model::inputs>) {
-        detail::reference::copy_bytes(memory.arena + input.offset, next, input.bytes);
+        if (!takes_rows || next != first)
+          detail::reference::copy_bytes(memory.arena + input.offset, next, input.bytes);
         next += detail::round_up(input.bytes, 4);
       }
-      status = check_and_run(context);
+      status = advance(context, memory, {read_stored_row, &first});
       const float* tolerance = Test::tolerances;
       for (const Extent& output : extents<Model::outputs>) {
         if (status == Status::ok && !matches(output, memory.arena, next, *tolerance++))
@@ -94,8 +97,26 @@ class CModel {
 
  private:
   static constexpr bool has_state = Model::state_bytes != 0;
+  static constexpr bool takes_rows = Model::input_rows != 0;
   static constexpr auto arena_bytes = static_cast<std::size_t>(Model::arena_bytes);
   static constexpr auto state_bytes = static_cast<std::size_t>(Model::state_bytes) + sizeof(Stamp);
+
+  struct Rows {
+    bool (*read)(void* user, std::size_t row, void* to, std::size_t bytes);
+    void* user;
+
+    bool operator()(const RowCall& call) const {
+      return read(user, static_cast<std::size_t>(call.row), call.bytes.data(), call.bytes.size());
+    }
+  };
+
+  static Rows rows_of(const Context* context) { return {context->read_row, context->user}; }
+
+  static bool read_stored_row(void* first, std::size_t row, void* to, std::size_t bytes) {
+    const std::byte* const from = *static_cast<const std::byte**>(first) + row * bytes;
+    detail::reference::copy_bytes(static_cast<std::byte*>(to), from, static_cast<Index>(bytes));
+    return true;
+  }
 
   static std::uintptr_t number_of(const void* at) { return reinterpret_cast<std::uintptr_t>(at); }
   static bool is_aligned(const void* at) { return number_of(at) % detail::compact::alignment == 0; }
@@ -126,8 +147,12 @@ class CModel {
     if (has_state &&
         detail::reference::read<Stamp>(stamp_in(memory_of(context)), 0) != Interface::stamp)
       return Status::not_reset;
-    return Model::part_count != 0 && context->run_part == nullptr ? Status::no_callback
-                                                                  : Status::ok;
+    const bool lacks_read_row = takes_rows && context->read_row == nullptr;
+    return lacks_run_part(context) || lacks_read_row ? Status::no_callback : Status::ok;
+  }
+
+  static bool lacks_run_part(const Context* context) {
+    return Model::part_count != 0 && context->run_part == nullptr;
   }
 
   static std::byte* stamp_in(Memory memory) { return memory.state + Model::state_bytes; }
@@ -140,13 +165,16 @@ class CModel {
 
   static Status check_and_run(const Context* context) {
     const Status status = check_run(context);
-    return status == Status::ok ? advance(context, memory_of(context)) : status;
+    return status == Status::ok ? advance(context, memory_of(context), rows_of(context)) : status;
   }
 
-  static Status advance(const Context* context, auto memory) {
+  static Status advance(const Context* context, auto memory, [[maybe_unused]] Rows rows) {
     const auto run_part = [context](const PartCall& call) { return call_part(*context, call); };
-    if (Model::template run_steps<Model::first_step>(
-            memory, std::make_index_sequence<Model::summary.steps>{}, run_part))
+    bool has_input = true;
+    if constexpr (takes_rows)
+      has_input = Model::template run_bands<Model::first_step>(memory, rows);
+    if (has_input && Model::template run_steps<Model::first_step>(
+                         memory, std::make_index_sequence<Model::summary.steps>{}, run_part))
       return Status::ok;
     // Some variables have their new values, and others not.
     if (has_state) detail::reference::write(stamp_in(memory), 0, Stamp{0});

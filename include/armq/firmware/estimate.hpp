@@ -8,71 +8,10 @@
 #include <vector>
 
 #include "armq/firmware/estimate/conv.hpp"
+#include "armq/firmware/estimate/ops.hpp"
 #include "armq/firmware/program_steps.hpp"
 
 namespace armq::detail::firmware {
-
-constexpr void tally_job(Tally& tally, const ChainJob& job, Isa) {
-  double elements = times(job.rows, job.columns);
-  for (Index axis = 0; axis < job.rank - 2; ++axis) elements *= times(job.tiles[axis]);
-  tally.add("chain_element", elements);
-  tally.add("chain_link", elements * times(job.instruction_count));
-}
-
-constexpr void tally_job(Tally& tally, const PoolJob& job, Isa) {
-  const double outputs =
-      times(job.batches, job.z.outputs, job.y.outputs, job.x.outputs, job.channels);
-  tally.add("pool_output", outputs);
-  tally.add("pool_tap", outputs * times(job.z.window.size, job.y.window.size, job.x.window.size));
-}
-
-constexpr void tally_job(Tally& tally, const MatmulJob& job, Isa) {
-  tally.add("product", times(job.batches, job.rows, job.columns, job.depth));
-}
-
-constexpr void tally_job(Tally& tally, const PackedLinearJob& job, Isa) {
-  tally.add("packed_product", times(job.rows, job.weights.columns, job.weights.depth()));
-}
-
-constexpr void tally_job(Tally& tally, const ReduceJob& job, Isa) {
-  tally.add("reduce_element", times(job.outer, job.extent, job.inner));
-}
-
-constexpr void tally_job(Tally& tally, const ResizeJob& job, Isa) {
-  tally.add("resize_element", times(job.batches, job.y.outputs, job.x.outputs, job.channels));
-}
-
-constexpr void tally_job(Tally& tally, const SoftmaxJob& job, Isa) {
-  tally.add("softmax_element", times(job.rows, job.length));
-}
-
-constexpr void tally_job(Tally& tally, const NormJob& job, Isa) {
-  tally.add("norm_element", times(job.samples, job.rows, job.channels));
-}
-
-constexpr void tally_copies(Tally& tally, double runs, Index bytes) {
-  tally.add("copy_run", runs);
-  tally.add("copy_byte", runs * times(bytes));
-}
-
-constexpr void tally_job(Tally& tally, const CopyJob& job, Isa) {
-  const Index planes = job.items() / std::max<Index>(job.extents[job.rank - 1], 1);
-  tally_copies(tally, times(planes, job.rows.extent, job.columns.extent), job.run);
-}
-
-constexpr void tally_job(Tally& tally, const FillJob& job, Isa) {
-  tally_copies(tally, times(job.runs), job.run);
-}
-
-constexpr void tally_job(Tally& tally, const RingJob& job, Isa) {
-  tally_copies(tally, times(2, job.rows), job.new_bytes);
-}
-
-template <class Job>
-constexpr void tally_job(Tally& tally, const Job& job, Isa) {
-  if constexpr (std::is_base_of_v<IndexedRows, Job>)
-    tally_copies(tally, times(job.batches, job.indices), job.row_bytes);
-}
 
 /// The work of each step in a whole run. A loop of unknown length counts as one trip, a branch
 /// with both its sides, and a part on an NPU not at all.

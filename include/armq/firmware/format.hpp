@@ -8,7 +8,8 @@
 // The first is a `Summary`. Then come a `Port` for each input and each output, the steps that reset
 // the variables, and the steps of a run. A step is a `Buffers`, and then what it does with them.
 //
-// Format 1 ends with the tag of `Scatter`, and has nothing after a `Summary` in its record.
+// Format 1 ends with the tag of `Scatter`, has nothing after a `Summary` in its record, and has no
+// `weight_form` above 1.
 //
 // This knows nothing of the kernels, which are free to change: jobs.hpp makes their jobs from it.
 
@@ -102,7 +103,7 @@ struct Conv {
     Word rounding;
   };
 
-  Word input, output, algorithm, grouped, scattered, wide, offset_weights, rescales, in_lanes;
+  Word input, output, algorithm, grouped, scattered, wide, weight_form, rescales, in_lanes;
   FactorTraits factors;
   Word clamps, ragged, adds_residual, adds_in_lanes;
   FactorTraits add_factors;

@@ -33,7 +33,8 @@ namespace armq::detail::firmware {
 static_assert(int(DType::uint16) == 9 && int(Rounding::twice) == 2 && int(Isa::portable) == 1 &&
                   int(Isa::helium) == 8 && int(Function::round_bfloat16) == 41 &&
                   int(QuantizeRule::divide_round_away) == 2 && int(Reduction::argmax) == 4 &&
-                  int(compact::Algorithm::depthwise) == 2 && int(SoftmaxForm::litert_int16) == 5,
+                  int(compact::Algorithm::depthwise) == 2 &&
+                  int(compact::WeightForm::nibbles) == 2 && int(SoftmaxForm::litert_int16) == 5,
               "stored models hold these numbers, so new enumerators go at the end");
 
 using Product = compact::Finished<MatmulJob, compact::Chain>;
@@ -113,7 +114,7 @@ struct Fields {
     compact::ConvForm& form = j.form;
     match(r.input, form.input,  r.output, form.output,  r.algorithm, form.algorithm,
           r.grouped, form.grouped,  r.scattered, form.scattered,  r.wide, form.wide,
-          r.offset_weights, form.offset_weights,  r.rescales, form.rescales,
+          r.weight_form, form.weights,  r.rescales, form.rescales,
           r.in_lanes, form.in_lanes,  r.factors, form.factors,  r.clamps, form.clamps,
           r.ragged, form.ragged,  r.adds_residual, form.adds_residual,
           r.adds_in_lanes, form.adds_in_lanes,  r.add_factors, form.add_factors,

@@ -103,6 +103,7 @@ struct CEnd {
   const Emission::Placed* tensor;
   std::string title, function;
   std::string_view qualifier;
+  Index rows = 0;  ///< With any, it comes through `read_row`, and there is no such function.
 
   std::string element() const { return words(qualifier, function, "_t"); }
   std::string prototype() const {
@@ -118,6 +119,7 @@ inline std::vector<CEnd> c_ends_of(const Emission& model) {
                       words(model.options->name, '_', side, i), qualifier});
   };
   add("input", model.inputs, "");
+  if (model.input_rows != 0) ends[0].rows = model.input_rows;
   add("output", model.outputs, "const ");
   return ends;
 }
@@ -183,13 +185,20 @@ inline void declare_end(const CEnd& end, const TextSink& write) {
   define.text("SHAPE", words('{', extents, '}'));
   define.number("ELEMENTS", element_count(shape));
   define.number("BYTES", end.tensor->bytes());
+  if (end.rows != 0) {
+    define.number("ROWS", end.rows);
+    define.number("ROW_BYTES", end.tensor->bytes() / end.rows);
+  }
   if (end.tensor->has_one_scale()) {
     define.text("SCALE", float_literal(math::to_float(codes.scale)));
     define.number("ZERO_POINT", codes.zero_point);
     define.number("MIN", codes.min);
     define.number("MAX", codes.max);
   }
-  write(words("typedef ", c_type_of(dtype), ' ', end.function, "_t;\n", end.prototype(), ";\n\n"));
+  write(words("typedef ", c_type_of(dtype), ' ', end.function, "_t;\n",
+              end.rows == 0 ? end.prototype() + ";"
+                            : "// A run asks the context's read_row for each row, in order.",
+              "\n\n"));
 }
 
 inline void write_c_header(const Emission& model, const TextSink& write) {

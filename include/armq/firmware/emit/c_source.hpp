@@ -27,7 +27,8 @@ inline std::string stored_layer(std::string_view name, std::string_view file,
 inline void write_layers(const Emission& model, const TextSink& write) {
   write("constexpr armq::StoredLayer layers[] = {\n");
   for (std::size_t i = 0; i < model.inputs.size(); ++i)
-    write(stored_layer(model.inputs[i].name, words("input_", i, ".npy"), &model.inputs[i]));
+    write(stored_layer(model.inputs[i].name, words("input_", i, ".npy"),
+                       i == 0 && model.input_rows != 0 ? nullptr : &model.inputs[i]));
   for (std::size_t i = 0; i < model.steps.size(); ++i) {
     const auto& [layer, title, result] = model.steps[i];
     write(stored_layer(layer, results::layer_file_name(i, model.steps.size(), layer),
@@ -89,8 +90,9 @@ inline void write_c_source(const Emission& model, std::string_view header, const
               ";\n};\n\nusing Model = armq::CModel<Interface>;\n\n}  // namespace\n\n"));
 
   for (const CEnd& end : c_ends_of(model))
-    write(words(end.prototype(), " {\n  return Model::tensor<", end.element(), ">(context, ",
-                end.tensor->offset, ");\n}\n\n"));
+    if (end.rows == 0)
+      write(words(end.prototype(), " {\n  return Model::tensor<", end.element(), ">(context, ",
+                  end.tensor->offset, ");\n}\n\n"));
   for (const CFunction& function : c_functions_of(model))
     write(words(function.prototype, " {\n  return Model::", function.call, ";\n}\n\n"));
   write(long_strings_end);

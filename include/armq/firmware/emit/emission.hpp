@@ -47,6 +47,7 @@ struct Emission {
   Index parts;
   bool reproducible, channels_moved;
   std::size_t most_part_tensors = 0;
+  Index input_rows = 0;  ///< With any, the first input is not in the arena.
   std::vector<Placed> inputs{}, outputs{};
   std::vector<Step> steps{};
 
@@ -83,6 +84,8 @@ inline void add_steps(Emission& model, const Program& program, const Graph& grap
       model.most_part_tensors =
           std::max(model.most_part_tensors, call.input_count + call.output_count);
     }
+    if (i == 0 && program.steps[i].kind == planner::job_kind<planner::Bands>)
+      model.input_rows = program.job<planner::Bands>(program.steps[i]).input_rows;
     if (note.result != ValueId::none && note.is_stored)
       step.result = Emission::Placed{step.layer, graph.type(note.result), note.offset};
     model.steps.push_back(std::move(step));

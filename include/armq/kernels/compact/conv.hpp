@@ -48,10 +48,21 @@ class Convolution {
 
   ARMQ_FOLDED Input padding() const { return static_cast<Input>(job_.input_zero_point); }
 
+  ARMQ_FOLDED bool has_offset() const { return form_.weights == WeightForm::offset_bytes; }
+  ARMQ_FOLDED bool in_nibbles() const { return form_.weights == WeightForm::nibbles; }
+
+  ARMQ_FOLDED void multiply_blocks(Sum* sums, const Sum* start, const Input* patch,
+                                   const Weight*& weights, Index depth_blocks, Index count) const {
+    if constexpr (!is_real)
+      if (in_nibbles())
+        return Hooks::multiply_nibbles(sums, start, patch, weights, depth_blocks, count);
+    Hooks::multiply(sums, start, patch, weights, depth_blocks, count);
+  }
+
   /// What the weights' zero point adds to each sum of a patch.
   ARMQ_FOLDED std::int64_t weight_offset(const Input* patch) const {
     std::int64_t sum = 0;
-    for (Index at = 0; form_.offset_weights && at < job_.sweep.taps() * job_.inputs; ++at)
+    for (Index at = 0; has_offset() && at < job_.sweep.taps() * job_.inputs; ++at)
       sum += static_cast<std::int32_t>(patch[at]);
     return sum * job_.weight_zero_point;
   }
@@ -62,7 +73,7 @@ class Convolution {
     constexpr Index part_blocks = 496 / block.depth;
     for (Index done = 0; done < job_.depth_blocks; done += part_blocks) {
       Sum part[block.channels];
-      Hooks::multiply(part, zeros, patch + done * block.depth, weights,
+      multiply_blocks(part, zeros, patch + done * block.depth, weights,
                       std::min(job_.depth_blocks - done, part_blocks), block.channels);
       for (Index c = 0; c < block.channels; ++c) sums[c] += part[c];
     }
@@ -72,7 +83,8 @@ class Convolution {
   ARMQ_FOLDED void multiply(const Input* patch, Index group, Index first) const {
     const Index depth_blocks = job_.depth_blocks, outputs = job_.outputs;
     Index slot = group * job_.padded;
-    const Weight* weights = packed<Weight>(job_.weights) + slot * depth_blocks * block.depth;
+    const Weight* weights =
+        packed<Weight>(job_.weights) + slot / (in_nibbles() ? 2 : 1) * depth_blocks * block.depth;
     const std::int64_t offset = weight_offset(patch);
     for (Index done = 0; done < outputs; done += chunk, slot += chunk) {
       const Index count = std::min(outputs - done, chunk);
@@ -89,9 +101,9 @@ class Convolution {
         }
       }
       alignas(8) Sum sums[chunk];
-      Hooks::multiply(sums, packed<Sum>() + slot, patch, weights, depth_blocks, count);
+      multiply_blocks(sums, packed<Sum>() + slot, patch, weights, depth_blocks, count);
       if constexpr (!is_real)
-        for (Index at = 0; form_.offset_weights && at < count; ++at)
+        for (Index at = 0; has_offset() && at < count; ++at)
           sums[at] = static_cast<Sum>(sums[at] - offset);
       finish_(sums, slot, first + done, count);
     }

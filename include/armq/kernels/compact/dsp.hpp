@@ -73,6 +73,18 @@ struct Dsp : Plain<Layout> {
   "ldr %[a], [%[weights], #" depth "]\n" ARMQ_DOT("%[s1]", "%[a]")                                \
   "ldr %[a], [%[weights]], #4\n" ARMQ_DOT("%[s0]", "%[a]")
 
+  // The same for nibbles, each as the top half of a byte: the products are 16 times too large.
+#define ARMQ_PAIR(even, odd, address)                                                             \
+  "ldr %[b], " address "\n"                                                                       \
+  "lsl %[a], %[b], #4\n"                                                                          \
+  "and %[a], %[a], #0xF0F0F0F0\n" ARMQ_DOT(even, "%[a]")                                          \
+  "and %[b], %[b], #0xF0F0F0F0\n" ARMQ_DOT(odd, "%[b]")
+
+#define ARMQ_NIBBLES(load_inputs, depth)                                                          \
+  load_inputs                                                                                     \
+  ARMQ_PAIR("%[s2]", "%[s3]", "[%[weights], #" depth "]")                                         \
+  ARMQ_PAIR("%[s0]", "%[s1]", "[%[weights]], #4")
+
 #define ARMQ_TWICE(text) text text
 
 #define ARMQ_SUMS                                                                                 \
@@ -124,6 +136,36 @@ struct Dsp : Plain<Layout> {
         ARMQ_MULTIPLY(ARMQ_ADJACENT(ARMQ_NEXT_HALFWORDS));
       *sums++ = s0, *sums++ = s1, *sums++ = s2, *sums++ = s3;
     } while (sums < last);
+  }
+
+  template <std::integral Input>
+  ARMQ_FOLDED static void multiply_nibbles(std::int32_t* sums, const std::int32_t* start,
+                                           const Input* inputs, const std::int8_t*& weights,
+                                           Index depth_blocks, Index channels) {
+    constexpr Index depth = blocking(Layout, dtype_of<Input>, false).depth;
+    constexpr Index longest = sizeof(Input) == 1 ? 65536 : 496;  // No such part overflows.
+    const Input* const whole = inputs + depth * depth_blocks;
+    for (const std::int32_t* const last = sums + channels; sums < last; sums += 4, start += 4) {
+      const std::int32_t* before = start;
+      const Input* next = inputs;
+      do {
+        const Input* const end = next + std::min<Index>(whole - next, longest);
+        std::int32_t s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+        std::uint32_t even, odd, a, b, pair;
+        if constexpr (depth == 16)
+          ARMQ_MULTIPLY(
+              ARMQ_TWICE(ARMQ_TWICE(ARMQ_NIBBLES(ARMQ_NEXT_BYTES, "16"))) "add %[weights], #16\n");
+        else if constexpr (depth == 8)
+          ARMQ_MULTIPLY(ARMQ_TWICE(ARMQ_NIBBLES(ARMQ_NEXT_HALFWORDS, "8")) "add %[weights], #8\n");
+        else if constexpr (sizeof(Input) == 1)
+          ARMQ_MULTIPLY(ARMQ_NIBBLES(ARMQ_NEXT_BYTES, "4") "add %[weights], #4\n");
+        else
+          ARMQ_MULTIPLY(ARMQ_NIBBLES(ARMQ_NEXT_HALFWORDS, "4") "add %[weights], #4\n");
+        sums[0] = Scalar::add(before[0], s0 >> 4), sums[1] = Scalar::add(before[1], s1 >> 4);
+        sums[2] = Scalar::add(before[2], s2 >> 4), sums[3] = Scalar::add(before[3], s3 >> 4);
+        before = sums;
+      } while (next != whole);
+    }
   }
 
   template <std::integral Input>
@@ -237,6 +279,8 @@ struct Dsp : Plain<Layout> {
 #undef ARMQ_DOT
 #undef ARMQ_ADJACENT
 #undef ARMQ_APART
+#undef ARMQ_PAIR
+#undef ARMQ_NIBBLES
 #undef ARMQ_TWICE
 #undef ARMQ_SUMS
 #undef ARMQ_MULTIPLY

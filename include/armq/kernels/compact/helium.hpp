@@ -21,17 +21,27 @@ struct Helium : HeliumRows {
   using Plain::multiply_taps;
 
   // clang-format off
-#define ARMQ_MULTIPLY(load_inputs, load_weights, add_products)                                    \
+  // These add to two sums the products of the inputs in q0.
+#define ARMQ_BYTES(load, bits, even, odd)                                                         \
+  load "\n vmladava.s" bits " " even ", q0, q1\n" load "\n vmladava.s" bits " " odd ", q0, q1\n"
+
+#define ARMQ_NIBBLES(load, bits, even, odd)                                                       \
+  load "\n"                                                                                       \
+  "vshr.s" bits " q2, q1, #4\n"                                                                   \
+  "vmladava.s" bits " " odd ", q0, q2\n"                                                          \
+  "vshl.i" bits " q1, q1, #" bits " - 4\n"                                                        \
+  "vshr.s" bits " q1, q1, #" bits " - 4\n"                                                        \
+  "vmladava.s" bits " " even ", q0, q1\n"
+
+#define ARMQ_MULTIPLY(PAIR, load_inputs, load_weights, bits, ...)                                 \
   asm volatile(                                                                                   \
       "1: ldrd %[s0], %[s1], [%[start]], #8\n"                                                    \
       "ldrd %[s2], %[s3], [%[start]], #8\n"                                                       \
       "mov %[next], %[inputs]\n"                                                                  \
       "dls lr, %[blocks]\n"                                                                       \
       "2:" load_inputs "\n"                                                                       \
-      load_weights "\n" add_products " %[s0], q0, q1\n"                                           \
-      load_weights "\n" add_products " %[s1], q0, q1\n"                                           \
-      load_weights "\n" add_products " %[s2], q0, q1\n"                                           \
-      load_weights "\n" add_products " %[s3], q0, q1\n"                                           \
+      PAIR(load_weights, bits, "%[s0]", "%[s1]")                                                  \
+      PAIR(load_weights, bits, "%[s2]", "%[s3]")                                                  \
       "le lr, 2b\n"                                                                               \
       "strd %[s0], %[s1], [%[sums]], #8\n"                                                        \
       "strd %[s2], %[s3], [%[sums]], #8\n"                                                        \
@@ -40,7 +50,7 @@ struct Helium : HeliumRows {
       : [s0] "=&Te"(s0), [s1] "=&Te"(s1), [s2] "=&Te"(s2), [s3] "=&Te"(s3), [next] "=&r"(next),   \
         [weights] "+&l"(weights), [start] "+&r"(start), [sums] "+&r"(sums)                        \
       : [inputs] "r"(inputs), [blocks] "r"(depth_blocks), [end] "r"(end)                          \
-      : "q0", "q1", "lr", "cc", "memory")
+      : __VA_ARGS__, "lr", "cc", "memory")
 
   // The even channels are summed in q0 and the odd ones in q1.
 #define ARMQ_MULTIPLY_TAPS(before, load_inputs, after)                                            \
@@ -73,10 +83,26 @@ struct Helium : HeliumRows {
     std::int32_t s0, s1, s2, s3;
     const Input* next;
     if constexpr (sizeof(Input) == 1)
-      ARMQ_MULTIPLY("vldrb.8 q0, [%[next]], #16", "vldrb.8 q1, [%[weights]], #16", "vmladava.s8");
+      ARMQ_MULTIPLY(ARMQ_BYTES, "vldrb.8 q0, [%[next]], #16", "vldrb.8 q1, [%[weights]], #16", "8",
+                    "q0", "q1");
     else
-      ARMQ_MULTIPLY("vldrh.16 q0, [%[next]], #16", "vldrb.s16 q1, [%[weights]], #8",
-                    "vmladava.s16");
+      ARMQ_MULTIPLY(ARMQ_BYTES, "vldrh.16 q0, [%[next]], #16", "vldrb.s16 q1, [%[weights]], #8",
+                    "16", "q0", "q1");
+  }
+
+  template <std::integral Input>
+  ARMQ_FOLDED static void multiply_nibbles(std::int32_t* sums, const std::int32_t* start,
+                                           const Input* inputs, const std::int8_t*& weights,
+                                           Index depth_blocks, Index channels) {
+    const std::int32_t* const end = sums + channels;
+    std::int32_t s0, s1, s2, s3;
+    const Input* next;
+    if constexpr (sizeof(Input) == 1)
+      ARMQ_MULTIPLY(ARMQ_NIBBLES, "vldrb.8 q0, [%[next]], #16", "vldrb.8 q1, [%[weights]], #16",
+                    "8", "q0", "q1", "q2");
+    else
+      ARMQ_MULTIPLY(ARMQ_NIBBLES, "vldrh.16 q0, [%[next]], #16", "vldrb.s16 q1, [%[weights]], #8",
+                    "16", "q0", "q1", "q2");
   }
 
   template <std::integral Input>
@@ -137,6 +163,8 @@ struct Helium : HeliumRows {
   }
 #endif
 
+#undef ARMQ_BYTES
+#undef ARMQ_NIBBLES
 #undef ARMQ_FEW
 #undef ARMQ_MULTIPLY
 #undef ARMQ_MULTIPLY_TAPS

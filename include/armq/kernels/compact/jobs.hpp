@@ -44,6 +44,13 @@ enum class Algorithm : std::uint8_t {
   depthwise,  ///< Reads each tap through a list of offsets.
 };
 
+/// How the integer weights of a convolution that is not depthwise are packed.
+enum class WeightForm : std::uint8_t {
+  plain,
+  offset_bytes,  ///< Their zero point is still in them.
+  nibbles,       ///< Less their zero point. A byte has two channels, the even one in its low half.
+};
+
 /// What all the factors of a rescale have in common.
 struct FactorTraits {
   bool twice = false;      ///< They round twice.
@@ -58,7 +65,7 @@ struct ConvForm {
   bool grouped = false;
   bool scattered = false;       ///< The taps in a row of the window are not adjacent.
   bool wide = false;            ///< The sums need 64 bits.
-  bool offset_weights = false;  ///< They are packed with their zero point still in them.
+  WeightForm weights = WeightForm::plain;
   bool rescales = false;
   bool in_lanes = false;  ///< The rescale is exact in 32-bit lanes.
   FactorTraits factors = {};

@@ -14,7 +14,10 @@ constexpr std::int64_t pack_filter(const PackJob& job, const std::byte* weights,
                                    Index slot, std::byte* to) {
   using reference::read, reference::write;
   const ConvJob& conv = job.conv;
-  const auto [width, depth] = job.block;
+  const bool in_nibbles = conv.form.weights == WeightForm::nibbles;
+  const Index depth = job.block.depth, width = job.block.channels / (in_nibbles ? 2 : 1);
+  const int shift = slot % 2 == 0 ? 0 : 4;
+  if (in_nibbles) slot /= 2;
   const Index* strides = job.weight_strides;
   const Index rows = conv.sweep.y.size, columns = conv.sweep.x.size;
   Index place = (slot / width * conv.depth_blocks * width + slot % width) * depth, left = depth;
@@ -32,6 +35,8 @@ constexpr std::int64_t pack_filter(const PackJob& job, const std::byte* weights,
       sum += weight;
       if (conv.form.algorithm == Algorithm::depthwise)
         write(to, place, static_cast<std::int16_t>(weight));
+      else if (in_nibbles)
+        to[place] |= static_cast<std::byte>((weight & 15) << shift);
       else
         to[place] = weights[from];
     }

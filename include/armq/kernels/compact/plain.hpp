@@ -103,6 +103,23 @@ struct Plain {
     }
   }
 
+  /// The same for `WeightForm::nibbles`.
+  template <class Input>
+  static void multiply_nibbles(std::int32_t* sums, const std::int32_t* start, const Input* inputs,
+                               const std::int8_t*& weights, Index depth_blocks, Index channels) {
+    constexpr Blocking block = blocking(Layout, dtype_of<Input>, false);
+    for (Index c = 0; c < channels; c += block.channels) {
+      std::int32_t held[] = {start[c], start[c + 1], start[c + 2], start[c + 3]};
+      for (const Input* at = inputs; at != inputs + depth_blocks * block.depth; at += block.depth)
+        for (std::int32_t* pair : {held, held + 2})
+          for (Index i = 0; i < block.depth; ++i, ++weights) {
+            pair[0] = add_product(pair[0], at[i], static_cast<std::int8_t>(*weights << 4) >> 4);
+            pair[1] = add_product(pair[1], at[i], *weights >> 4);
+          }
+      std::copy_n(held, block.channels, sums + c);
+    }
+  }
+
   /// The same for one depthwise block, where tap `t` reads from `offsets[t]` bytes after `inputs`.
   /// It reads only `channels` inputs of each, but may write all of the block's sums.
   template <class Input, class Weight>

@@ -46,6 +46,21 @@ constexpr Algorithm choose_algorithm(const ConvLayer& layer, const Sweep& sweep,
              : Algorithm::patches;
 }
 
+/// Nibbles halve the flash, and take a third more instructions. So few weights are not worth that.
+constexpr WeightForm choose_weight_form(const ConvLayer& layer) {
+  constexpr Index fewest_nibbles = 256;
+  if (layer.input_type == DType::float32) return WeightForm::plain;
+  const std::int32_t zero_point = layer.geometry.weight_zero_point;
+  const auto is_nibble = [&](std::byte code) {
+    const std::int32_t weight = static_cast<std::int8_t>(code) - zero_point;
+    return weight >= -8 && weight <= 7;
+  };
+  if (std::ssize(layer.weights) >= fewest_nibbles &&
+      std::all_of(layer.weights.begin(), layer.weights.end(), is_nibble))
+    return WeightForm::nibbles;
+  return zero_point == 0 ? WeightForm::plain : WeightForm::offset_bytes;
+}
+
 /// Moves what it can of each operand's factor into its left shift, as lanes then need not raise.
 constexpr void choose_add(ConvForm& form, ResidualAdd& add) {
   if (conv_planning::residual_form(add, form.output) == ScaleForm::full) return;
@@ -121,10 +136,11 @@ constexpr Result<ConvChoice> plan_conv(const ConvLayer& layer, Isa isa) {
   form.grouped = job.groups > 1;
   form.scattered = !depthwise && (form.grouped || job.sweep.x.dilation > 1);
   form.ragged = job.padded != job.outputs;
-  form.offset_weights = !depthwise && job.weight_zero_point != 0;
+  if (!depthwise) form.weights = choose_weight_form(layer);
 
   const Index channels = job.groups * job.padded;
   const Index weight_width = form.input == DType::float32 ? 4 : depthwise ? 2 : 1;
+  const Index rows = form.weights == WeightForm::nibbles ? channels / 2 : channels;
   job.multipliers = channels * (form.wide ? 8 : 4);
   job.exponents = job.multipliers + (form.rescales ? channels * 4 : 0);
   job.table = job.exponents + (form.rescales ? channels : 0);
@@ -132,7 +148,7 @@ constexpr Result<ConvChoice> plan_conv(const ConvLayer& layer, Isa isa) {
 
   PackJob packing{.conv = job,
                   .block = block,
-                  .bytes = job.weights + channels * job.depth_blocks * block.depth * weight_width,
+                  .bytes = job.weights + rows * job.depth_blocks * block.depth * weight_width,
                   .bias_by_channel = std::ssize(layer.bias) > size_of(accumulator_type(layer)),
                   .factors_by_channel = layer.stage.factors.size() > 1};
   packing.select(0, dense_strides(geometry.weights()));
