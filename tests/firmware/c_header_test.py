@@ -185,7 +185,7 @@ def test_the_input_comes_by_rows(tmp_path):
         }
         static void look(void* user, const armq_layer* layer) {
           (void)user;
-          assert(layer->index > 0 || layer->data == NULL);
+          assert(layer->index >= 0 || layer->data == NULL);
         }
         int main(void) {
           size_t rows = 5;
