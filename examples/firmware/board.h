@@ -10,9 +10,12 @@ uint32_t systick(void);
 static inline void print_text(const char* text) { semihost(4, text); }
 
 static inline void print_number(uint32_t number) {
-  if (number >= 10) print_number(number / 10);
-  const char digit[] = {(char)('0' + number % 10), '\0'};
-  print_text(digit);
+  char text[11];
+  char* first = text + 10;
+  *first = '\0';
+  do *--first = (char)('0' + number % 10);
+  while ((number /= 10) != 0);
+  print_text(first);
 }
 
 // Under `-icount shift=0` an instruction takes a nanosecond, and SysTick runs at 32 MHz on

@@ -53,6 +53,9 @@ BOARDS = {
     "m55-soft": Board(
         "helium", "cortex-m55", "mps3-an547", ("-mfloat-abi=soft", "-mno-unaligned-access")
     ),
+    "m55-aligned": Board(
+        "helium", "cortex-m55", "mps3-an547", ("-mfloat-abi=hard", "-mno-unaligned-access")
+    ),
     "m4-aligned": Board(
         "portable", "cortex-m4", "mps2-an386", ("-mfloat-abi=hard", "-mno-unaligned-access")
     ),
@@ -166,11 +169,12 @@ def names_missing_flag(board: Board, compiler: str) -> bool:
 
 def check_programs(board: Board, compiler: str, flags: list[str]) -> str:
     run_program("hooks.cpp", board, compiler, flags)
+    run_program("chains.cpp", board, compiler, flags)
     if compiled_digest(board, compiler, *flags) != compiled_digest(BOARDS["host"], "clang"):
         raise Failure("the compiled model's output differs from the host's")
     if names_missing_flag(board, compiler) != ("-mfloat-abi=soft" in board.flags):
         raise Failure("the compiler must name -mfloat-abi where it hides Helium, and only there")
-    return "the hooks, and a compiled model"
+    return "the hooks, random chains, and a compiled model"
 
 
 def in_turn(arrays: list[Array], samples: int) -> list[Array]:

@@ -8,37 +8,13 @@
 #include <initializer_list>
 #include <iterator>
 
+#include "armq/kernels/compact/chain_casts.hpp"
 #include "armq/kernels/compact/native.hpp"
 #include "armq/kernels/isa/scale_form.hpp"
+#include "tests/firmware/numbers.hpp"
 
 namespace armq::detail::compact {
 namespace {
-
-[[gnu::noinline]] std::uint32_t draw() {
-  static std::uint64_t state = 1;
-  state = state * 6364136223846793005U + 1442695040888963407U;
-  return static_cast<std::uint32_t>(state >> 32);
-}
-
-Index between(Index low, Index high) {
-  return low + static_cast<Index>(draw() >> 1) % (high - low + 1);
-}
-
-/// Some are the least or the largest, and many are small.
-template <class T>
-[[gnu::noinline]] T number() {
-  const std::uint32_t style = draw() % 8;
-  if (style < 2) return style == 0 ? std::numeric_limits<T>::min() : std::numeric_limits<T>::max();
-  return static_cast<T>(static_cast<T>(draw()) >> (style < 5 ? 0 : draw() % (8 * sizeof(T))));
-}
-
-template <class T, std::size_t Size>
-struct Numbers {
-  alignas(alignment) T at[Size];
-
-  Numbers() { std::generate_n(at, Size, number<T>); }
-  bool operator==(const Numbers&) const = default;
-};
 
 template <class Hooks, class T>
 bool copies_and_fills() {
@@ -242,6 +218,34 @@ bool multiplies_floats() {
   return std::ranges::equal(found, wanted, {}, bits, bits) && ours == theirs;
 }
 
+/// Of any bits, and of numbers at and next to a tie.
+bool casts() {
+  const float tie = static_cast<float>(number<std::int32_t>() >> 7) * 0.5F;
+  const auto bits = draw() % 4 == 0 ? draw() : std::bit_cast<std::uint32_t>(tie) + draw() % 3 - 1;
+  const auto x = std::bit_cast<float>(bits);
+  const Immediates with{.input_zero_point = number<std::int16_t>(),
+                        .output_zero_point = number<std::int8_t>(),
+                        .min = INT16_MIN,
+                        .max = INT16_MAX,
+                        .alpha = draw() % 2 == 0 ? 1 : static_cast<float>(between(1, 999)) / 100,
+                        .rule = static_cast<QuantizeRule>(draw() % 3)};
+  const auto is_same = [&]<class Operation>(Operation operation, auto operand) {
+    return apply_quickly(operation, with, operand) == Operation::apply(with, operand);
+  };
+  return is_same(chain::RoundToInt{}, x) && is_same(chain::Quantize<chain::Int>{}, x) &&
+         is_same(chain::Dequantize<chain::Int>{}, number<std::int16_t>());
+}
+
+template <class Lanes, class T>
+bool finds_the_larger() {
+  using L = typename Lanes::template Narrow<T>;
+  const Numbers<T, 17> a, b;
+  Numbers<T, 17> found, wanted = found;
+  L::store(found.at, L::max(L::load(a.at + 1), L::max(L::load(b.at), L::all(a.at[0]))));
+  for (Index i = 0; i < L::count; ++i) wanted.at[i] = std::max({a.at[1 + i], b.at[i], a.at[0]});
+  return found == wanted;
+}
+
 /// The hooks that do not depend on how weights are packed.
 template <class Hooks>
 int first_failure_in_rows() {
@@ -249,7 +253,8 @@ int first_failure_in_rows() {
   using std::int8_t, std::int16_t, std::int32_t;
   // clang-format off
   bool (*const checks[])() = {
-      computes_in_lanes<L, 1, 15, 31>, multiplies_floats<Hooks>,
+      computes_in_lanes<L, 1, 15, 31>, casts, multiplies_floats<Hooks>,
+      finds_the_larger<L, int8_t>, finds_the_larger<L, int16_t>,
       touches_only_its_lanes<L, int8_t, 1>, touches_only_its_lanes<L, std::uint16_t, 2>,
       touches_only_its_lanes<L, int32_t, 3>,
       copies_runs<Hooks, 1, 1, 17>, copies_runs<Hooks, 1, 18, 1>, copies_runs<Hooks, 1, 1, -3>,
@@ -261,7 +266,7 @@ int first_failure_in_rows() {
       folds_and_multiplies_rows<Hooks, int32_t, 11, 0>};
   // clang-format on
   for (int check = 0; check < std::ssize(checks); ++check)
-    for (int round = 0; round < (check == 0 ? 3000 : 100); ++round)
+    for (int round = 0; round < (check < 2 ? 3000 : 100); ++round)
       if (!checks[check]()) return 30 + check;
   return 0;
 }

@@ -41,7 +41,7 @@ using model::Model;
 using GuardedArena = armq::StaticArena<Model::arena_bytes + 64>;
 using Npu = armq::test::StandIn<PARTS>;
 
-alignas(8) std::array<std::byte, Model::input_rows * Model::input_row_bytes> frame;
+[[maybe_unused]] alignas(8) std::array<std::byte, Model::input_rows * Model::input_row_bytes> frame;
 
 /// Fails unless each row is asked for once, in order.
 template <class Runs = Model>

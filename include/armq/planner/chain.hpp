@@ -36,8 +36,9 @@ constexpr bool has_broadcast(const Graph& graph, NodeId node) {
 template <class Lazy = void>
 class ChainTranslator {
  public:
-  /// All results have the same number of elements. The nodes with broadcasts have `shape`.
-  /// With `block_rows`, the job is for only so many rows of the last two axes.
+  /// The nodes with broadcasts have `shape`. A result has as many elements as the last, unless it
+  /// is on the way from an input to its broadcast. With `block_rows`, the job is for only so many
+  /// rows of the last two axes.
   constexpr ChainTranslator(const Graph& graph, const Shape& shape, Index block_rows = 0)
       : graph_(&graph), shape_(shape), block_rows_(block_rows), builder_(in_block(shape)) {}
 
@@ -48,6 +49,7 @@ class ChainTranslator {
 
   /// Takes nodes in the graph's order. False if they are too many for one job.
   constexpr bool add(const std::vector<NodeId>& nodes) {
+    whole_ = element_count(graph_->shape(graph_->output(nodes.back())));
     for (const NodeId node : nodes) {
       if (!builder_.has_room()) return false;
       const Value result = keeps_order(*graph_, node) ? operand(node, 0) : translate(node);
@@ -78,11 +80,11 @@ class ChainTranslator {
     const ValueId value = graph_->input(node, position);
     for (const auto& [id, known] : known_)
       if (id == value) return known;
-    known_.push_back({value, load(value, element_count(graph_->shape(graph_->output(node))))});
+    known_.push_back({value, load(value)});
     return known_.back().value;
   }
 
-  constexpr Value load(ValueId value, Index whole) {
+  constexpr Value load(ValueId value) {
     const DType dtype = graph_->dtype(value);
     const Shape shape = graph_->shape(value);
     const Index count = element_count(shape);
@@ -91,7 +93,7 @@ class ChainTranslator {
     inputs_.push_back(value);
     if (count == 1) return builder_.input(dtype, {});
     const Pitch pitch = pitches_.empty() ? Pitch{} : pitches_[inputs_.size() - 1];
-    return builder_.input(dtype, in_block(count == whole ? shape_ : shape), pitch.strides(shape_));
+    return builder_.input(dtype, in_block(count == whole_ ? shape_ : shape), pitch.strides(shape_));
   }
 
   constexpr Value translate(NodeId node) {
@@ -180,7 +182,7 @@ class ChainTranslator {
 
   const Graph* graph_;
   Shape shape_;
-  Index block_rows_ = 0;
+  Index block_rows_ = 0, whole_ = 0;
   LeanVector<Pitch> pitches_;
   ChainBuilder builder_;
   LeanVector<Known> known_;

@@ -28,6 +28,13 @@ constexpr bool maps_elements(const Graph& graph, NodeId node, ValueId value) {
   return is_integer(graph.dtype(graph.output(node)));
 }
 
+/// Whether a node makes int32 from its first input, of the same shape, and numbers.
+constexpr bool widens_alone(const Graph& graph, NodeId node) {
+  return maps_elements(graph, node, graph.input(node)) &&
+         graph.dtype(graph.output(node)) == DType::int32 &&
+         graph.shape(graph.input(node)) == graph.shape(graph.output(node));
+}
+
 /// `head`, and the nodes from its sums to their codes and any clamps of those.
 constexpr std::vector<NodeId> with_finish(const Graph& graph, NodeId head) {
   constexpr int most_links = 6;

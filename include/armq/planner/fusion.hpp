@@ -59,7 +59,10 @@ template <class Lazy = void>
 class Fusion {
  public:
   constexpr Fusion(const Graph& graph, bool fuse, const Family& family)
-      : graph_(&graph), fuse_(fuse), fast_ops_(family.fast_ops) {
+      : graph_(&graph),
+        fuse_(fuse),
+        fast_ops_(family.fast_ops),
+        spares_memory_(fuse && !family.tiles_matmul) {
     const std::vector<NodeId> nodes = graph.nodes();
     Index order = 0;
     for (const NodeId node : nodes) survey(node, ++order);
@@ -68,7 +71,7 @@ class Fusion {
     TailFinder<Lazy> finder(graph);
     for (const NodeId node : reversed(nodes)) {
       const Op op = graph.op(node);
-      if (fuse && !family.tiles_matmul && makes_wide_sums(graph, node)) {
+      if (spares_memory_ && makes_wide_sums(graph, node)) {
         facts_[graph.output(with_finish(graph, node).back())].head = node;
         continue;
       }
@@ -181,7 +184,11 @@ class Fusion {
     if (facts.tail != 0 || facts.head != NodeId::none) return false;
     if (facts.foldable != facts_.get(result).foldable) return false;
     if (!is_chainable(*graph_, node) && !keeps_order(*graph_, node)) return false;
-    if (element_count(graph_->shape(value)) != element_count(graph_->shape(result))) return false;
+    const Index count = element_count(graph_->shape(value));
+    const Index whole = element_count(graph_->shape(result));
+    // An operand that is broadcast only a few times would, as int32, be larger than the result.
+    if (count != whole && !(spares_memory_ && whole < 4 * count && widens_alone(*graph_, node)))
+      return false;
     return uses_within == facts.uses || is_cheap_widening(node);
   }
 
@@ -265,6 +272,7 @@ class Fusion {
 
   const Graph* graph_;
   bool fuse_, fast_ops_;
+  bool spares_memory_;  ///< For firmware.
   IdMap<ValueId, Facts> facts_;
   LeanVector<ConvTail> tails_;
 };

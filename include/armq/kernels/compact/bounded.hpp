@@ -208,14 +208,14 @@ ARMQ_FOLDED inline auto within(A a) {
 
 /// Whether `scaled` is exact for all of `A`. Where it is not, it is beyond 2^28, with the right
 /// sign.
-template <FixedPoint Factor, Rounding How, Bounded A>
-inline constexpr bool scales_exactly = [] {
-  const auto [multiplier, shift] = normalized(Factor, How);
-  const Long factor = shift > 31                             ? 1
-                      : multiplier % (Long{1} << shift) == 0 ? multiplier >> shift
-                                                             : Long{1} << (31 - shift);
-  return fits(A::min * factor, A::max * factor);
-}();
+template <Bounded A>
+constexpr bool scales_exactly(FixedPoint factor, Rounding rounding) {
+  const auto [multiplier, shift] = normalized(factor, rounding);
+  if (shift > 31) return true;
+  const Long whole = Long{multiplier} >> shift;
+  const Long growth = whole << shift == multiplier ? whole : Long{1} << (31 - shift);
+  return fits(A::min * growth, A::max * growth);
+}
 
 /// `apply_scale`.
 template <FixedPoint Factor, Rounding How, Bounded A>
@@ -229,7 +229,7 @@ ARMQ_FOLDED inline auto scaled(A a) {
         A::Lanes::template scale_down<by.shift>(a.ints(), by.multiplier,
                                                 {.twice = twice, .rectified = A::min >= 0})};
   } else if constexpr (by.multiplier % (Long{1} << by.shift) == 0 &&
-                       scales_exactly<Factor, How, A>) {
+                       scales_exactly<A>(Factor, How)) {
     return times<(Long{by.multiplier} >> by.shift)>(a);
   } else {
     constexpr Long room = Long{1} << by.shift;

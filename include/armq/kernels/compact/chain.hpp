@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "armq/kernels/compact/chain_casts.hpp"
 #include "armq/kernels/compact/chain_forms.hpp"
 #include "armq/kernels/compact/chain_job.hpp"
 #include "armq/kernels/compact/native.hpp"
@@ -50,8 +51,8 @@ class PlainChain {
                                        [[maybe_unused]] const chain::Long* values,
                                        std::index_sequence<Position...>) {
     using Link = LinkOf<Job, I>;
-    const auto result = static_cast<typename Link::Result>(Link::Operation::apply(
-        Link::with,
+    const auto result = static_cast<typename Link::Result>(apply_quickly(
+        typename Link::Operation{}, Link::with,
         value<typename Link::template Operand<Position>, Job.links[I].operands[Position]>(
             inputs, values)...));
     // In a register, the compiler could fuse a product with the sum that follows.
@@ -116,6 +117,8 @@ class LaneChain {
 template <class Lanes, const Chain& Job>
 class ChainKernel {
  public:
+  static constexpr bool runs_in_lanes() { return LaneChain<Lanes, Job, Loader<Lanes>>::exists(); }
+
   ARMQ_FOLDED static void run(const std::byte* const* inputs, std::byte* output) {
     Inputs at{};
     for (Index i = 0; i < Job.input_count; ++i) at.next[i] = inputs[i];
@@ -164,7 +167,7 @@ class ChainKernel {
         walk<Axis + 1>(inputs, to);
         inputs.template move<Axis, 1>();
       });
-    } else if constexpr (LaneChain<Lanes, Job, Loader<Lanes>>::exists()) {
+    } else if constexpr (runs_in_lanes()) {
       for_each_vector<Lanes, Job.extents[Axis]>([&]<class L>(L lanes) ARMQ_FOLDED {
         const auto results = LaneChain<Lanes, Job, Loader<L>>::compute({inputs});
         inputs.template move<Axis, L::count>();

@@ -143,7 +143,7 @@ struct Forms {
   ARMQ_FOLDED static auto rescaled_if_exact([[maybe_unused]] A a) {
     constexpr Long zero = With.output_zero_point;
     constexpr bool is_narrow = With.min - zero > -(1 << 28) && With.max - zero < 1 << 28;
-    if constexpr (is_narrow || scales_exactly<With.factor, With.rounding, A>)
+    if constexpr (is_narrow || scales_exactly<A>(With.factor, With.rounding))
       return rescaled(a);
     else
       return Opaque{};

@@ -28,11 +28,7 @@ class CopyKernel {
 
   template <CopyAxis Axis, class Visitor>
   ARMQ_FOLDED static void along(const std::byte* from, std::byte* to, Visitor visit) {
-    for_count(Axis.extent, [&]() ARMQ_FOLDED {
-      visit(from, to);
-      from += Axis.from;
-      to += Axis.to;
-    });
+    for (Index at = 0; at < Axis.extent; ++at) visit(from + at * Axis.from, to + at * Axis.to);
   }
 
   ARMQ_FOLDED static void copy_line(const std::byte* from, std::byte* to) {

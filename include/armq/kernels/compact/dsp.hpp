@@ -206,15 +206,15 @@ struct Dsp : Plain<Layout> {
     for (Index left = Depth / width; left > 0; --left, row += width, others += width) {
       const Pairs ours = pairs_at(row);
       if constexpr (width == 4) add_pairs(made.sum, ours, {ones, ones});
-#pragma GCC unroll 4
-      for (Index i = 0; i < Width; ++i) add_pairs(made.with[i], ours, pairs_at(others + i * Depth));
+      unrolled<Width>([&](Index i) ARMQ_FOLDED {
+        add_pairs(made.with[i], ours, pairs_at(others + i * Depth));
+      });
     }
     for (Index at = 0; at < Depth % width; ++at) {
       const auto rest = [&](Index i) { return static_cast<std::uint16_t>(others[i * Depth + at]); };
       const auto ours = static_cast<std::uint16_t>(row[at]);
       if constexpr (width == 4) add_pairs(made.sum, ours, ones);
-#pragma GCC unroll 4
-      for (Index i = 0; i < Width; ++i) add_pairs(made.with[i], ours, rest(i));
+      unrolled<Width>([&](Index i) ARMQ_FOLDED { add_pairs(made.with[i], ours, rest(i)); });
     }
     return made;
   }

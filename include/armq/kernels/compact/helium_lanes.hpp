@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "armq/kernels/compact/plain_lanes.hpp"
 
@@ -21,17 +22,37 @@ namespace armq::detail::compact {
 template <Index Count>
 struct FirstHeliumLanes;
 
+template <class T>
+struct NarrowHeliumLanes {
+  using Ints = std::conditional_t<sizeof(T) == 1, int8x16_t, int16x8_t>;
+  static constexpr Index count = 16 / sizeof(T);
+
+  static Ints all(std::int32_t value) { return Ints{} + static_cast<T>(value); }
+  static Ints load(const T* from) { return vld1q(from); }
+  static void store(T* to, Ints values) { vst1q(to, values); }
+  static Ints max(Ints a, Ints b) { return vmaxq(a, b); }
+};
+
 struct HeliumLanes {
   using Ints = int32x4_t;
   static constexpr Index count = 4;
 
   template <Index Count>
   using First = FirstHeliumLanes<Count>;
+  template <class T>
+  using Narrow = NarrowHeliumLanes<T>;
 
   static Ints only(Ints values) { return values; }
 
   static Ints all(std::int32_t value) { return vdupq_n_s32(value); }
   static Ints lane_numbers() { return Ints{0, 1, 2, 3}; }
+  static Ints of(const std::int32_t* numbers) {
+    Ints made;
+    asm("vmov %e0, %1, %2\n vmov %f0, %3, %4"
+        : "=w"(made)
+        : "r"(numbers[0]), "r"(numbers[1]), "r"(numbers[2]), "r"(numbers[3]));
+    return made;
+  }
   static Ints load(const std::int8_t* from) { return vldrbq_s32(from); }
   static Ints load(const std::int16_t* from) { return vldrhq_s32(from); }
   static Ints load(const std::int32_t* from) { return vldrwq_s32(from); }

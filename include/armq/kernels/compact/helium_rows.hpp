@@ -51,16 +51,15 @@ struct HeliumRows : Plain<Isa::helium, true> {
   ARMQ_FOLDED static void copy_run(std::byte* to, const std::byte* from) {
     if constexpr (Bytes > 64) return copy(to, from, Bytes);
     constexpr Index piece = Bytes >= 16 ? 16 : Bytes >= 8 ? 8 : Bytes >= 4 ? 4 : 1;
-#pragma GCC unroll 4
-    for (Index next = 0; next < Bytes; next += piece) {
-      const Index at = std::min(next, Bytes - piece);
+    unrolled<(Bytes > 64 ? 0 : ceil_div(Bytes, piece))>([&](Index i) ARMQ_FOLDED {
+      const Index at = std::min(i * piece, Bytes - piece);
       const auto* const in = reinterpret_cast<const std::uint8_t*>(from + at);
       auto* const out = reinterpret_cast<std::uint8_t*>(to + at);
       if constexpr (piece == 16) vstrbq_u8(out, vldrbq_u8(in));
       if constexpr (piece == 8) vstrbq_u16(out, vldrbq_u16(in));
       if constexpr (piece == 4) vstrbq_u32(out, vldrbq_u32(in));
       if constexpr (piece == 1) *out = *in;
-    }
+    });
   }
 
   // clang-format off
@@ -133,31 +132,44 @@ struct HeliumRows : Plain<Isa::helium, true> {
     }
   }
 
-  template <Index Depth, Index Width, class T>
-  ARMQ_FOLDED static RowProducts<T> multiply_rows(const T* row, const T* others) {
-    reference::AccumulatorOf<T> held[Width] = {};  // GCC would keep the result's in memory.
-    std::int32_t sum = 0;
-    const T* next[Width];
-#pragma GCC unroll 4
-    for (Index i = 0; i < Width; ++i) {
-      next[i] = others;
-      advance(others, Depth);
-    }
-    for_each_load<T, Depth, 2>([&](auto load) ARMQ_FOLDED {
-      const auto ours = load(row);
-      if constexpr (sizeof(T) == 1) sum = vaddvaq_s8(sum, ours);
-#pragma GCC unroll 4
-      for (Index i = 0; i < Width; ++i) {
-        if constexpr (sizeof(T) == 1)
-          held[i] = vmladavaq_s8(held[i], ours, load(next[i]));
-        else
-          held[i] = vmlaldavaq_s16(held[i], ours, load(next[i]));
-      }
+  /// In assembly, as GCC 12 makes no loop that is tail-predicated.
+  template <Index Depth, Index Width>
+  ARMQ_FOLDED static RowProducts<std::int8_t> multiply_rows(const std::int8_t* row,
+                                                            const std::int8_t* others) {
+    std::int32_t s0, s1, s2, s3, sum = Depth;
+    const auto other = [others](Index i) { return others + std::min(i, Width - 1) * Depth; };
+    const std::int8_t *p0 = other(0), *p1 = other(1), *p2 = other(2), *p3 = other(3);
+    // clang-format off
+#define ARMQ_IF_WIDER(i, text) ".if %c[width] > " #i "\n" text "\n.endif\n"
+#define ARMQ_DOT(i) ARMQ_IF_WIDER(i, "vldrb.8 q1, [%[p" #i "]], #16\n vmladava.s8 %[s" #i "], q0, q1")
+    asm volatile(
+        "dlstp.8 lr, %[sum]\n"
+        "movs %[sum], #0\n movs %[s0], #0\n movs %[s1], #0\n movs %[s2], #0\n movs %[s3], #0\n"
+        "1: vldrb.8 q0, [%[row]], #16\n"
+        "vaddva.s8 %[sum], q0\n"
+        ARMQ_DOT(0) ARMQ_DOT(1) ARMQ_DOT(2) ARMQ_DOT(3)
+        "letp lr, 1b"
+        : [s0] "=&Te"(s0), [s1] "=&Te"(s1), [s2] "=&Te"(s2), [s3] "=&Te"(s3), [sum] "+&Te"(sum),
+          [row] "+&r"(row), [p0] "+&r"(p0), [p1] "+&r"(p1), [p2] "+&r"(p2), [p3] "+&r"(p3)
+        : [width] "i"(Width)
+        : "q0", "q1", "lr", "cc", "memory");
+#undef ARMQ_IF_WIDER
+#undef ARMQ_DOT
+    // clang-format on
+    return {{s0, s1, s2, s3}, sum};
+  }
+
+  template <Index Depth, Index Width>
+  ARMQ_FOLDED static RowProducts<std::int16_t> multiply_rows(const std::int16_t* row,
+                                                             const std::int16_t* others) {
+    std::int64_t s0 = 0, s1 = 0;
+    const std::int16_t* second = others + Depth;
+    for_each_load<std::int16_t, Depth, 2>([&](auto load) ARMQ_FOLDED {
+      const int16x8_t ours = load(row);
+      s0 = vmlaldavaq_s16(s0, ours, load(others));
+      if constexpr (Width > 1) s1 = vmlaldavaq_s16(s1, ours, load(second));
     });
-    RowProducts<T> made{{}, sum};
-#pragma GCC unroll 4
-    for (Index i = 0; i < Width; ++i) made.with[i] = held[i];
-    return made;
+    return {{s0, s1}, 0};
   }
 
  private:
@@ -181,19 +193,19 @@ struct HeliumRows : Plain<Isa::helium, true> {
   template <class T, Index Count, Index Unroll, class Visitor>
   ARMQ_FOLDED static void for_each_load(Visitor visit) {
     constexpr Index lanes = 16 / sizeof(T), vectors = Count / lanes;
-    const auto visit_whole = [&](Index times) ARMQ_FOLDED {
-#pragma GCC unroll 4
-      for (Index i = 0; i < times; ++i)
-        visit([](const T*& from) ARMQ_FOLDED {
-          const auto values = vld1q(from);
-          if constexpr (vectors < 2 * Unroll) from += lanes;
-          if constexpr (vectors >= 2 * Unroll) advance(from, lanes);
-          return values;
-        });
+    const auto visit_whole = [&](Index) ARMQ_FOLDED {
+      visit([](const T*& from) ARMQ_FOLDED {
+        const auto values = vld1q(from);
+        if constexpr (vectors < 2 * Unroll)
+          from += lanes;
+        else
+          advance(from, lanes);
+        return values;
+      });
     };
     if constexpr (vectors >= Unroll)
-      for_count(vectors / Unroll, [&]() ARMQ_FOLDED { visit_whole(Unroll); });
-    visit_whole(vectors % Unroll);
+      for_count(vectors / Unroll, [&]() ARMQ_FOLDED { unrolled<Unroll>(visit_whole); });
+    unrolled<vectors % Unroll>(visit_whole);
     if constexpr (Count % lanes != 0)
       visit([](const T* from) ARMQ_FOLDED { return vld1q_z(from, first<T>(Count % lanes)); });
   }

@@ -2,6 +2,8 @@
 
 // Loops over lanes, written so that GCC makes short code of them.
 
+#include <utility>
+
 #include "armq/kernels/compact/plain_lanes.hpp"
 
 namespace armq::detail::compact {
@@ -11,6 +13,14 @@ template <class Visitor>
 ARMQ_FOLDED inline void for_count(Index trips, Visitor visit) {
   do visit();
   while (--trips != 0);
+}
+
+/// Calls `visit(i)` for each `i` below `Count`, with no loop. Arrays that it indexes stay in
+/// registers.
+template <Index Count, class Visitor>
+ARMQ_FOLDED inline void unrolled([[maybe_unused]] Visitor visit) {
+  [&]<Index... I>(std::integer_sequence<Index, I...>)
+      ARMQ_FOLDED { (visit(I), ...); }(std::make_integer_sequence<Index, Count>{});
 }
 
 /// Calls `visit(lanes, at)` for the elements up to `count`: whole vectors, then if `ragged` the
@@ -39,10 +49,11 @@ ARMQ_FOLDED inline void for_each_vector(Visitor visit) {
 /// compiler must not learn that several pointers move in step.
 template <class T>
 ARMQ_FOLDED inline void advance(T*& pointer, Index elements) {
-  pointer += elements;
+  T* moved = pointer + elements;
 #if defined(__ARM_FEATURE_MVE)
-  asm("" : "+r"(pointer));
+  asm("" : "+r"(moved));
 #endif
+  pointer = moved;
 }
 
 template <class L, class T>

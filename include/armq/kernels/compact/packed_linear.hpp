@@ -54,25 +54,18 @@ class PackedLinearKernel {
   static constexpr auto top_bits =
       static_cast<std::int32_t>(UINT32_MAX / ((1U << bits) - 1) << (bits - 1));
 
-  template <class Visitor>
-  ARMQ_FOLDED static void for_each_row(Visitor visit) {
-#pragma GCC unroll 4
-    for (Index row = 0; row < band; ++row) visit(row);
-  }
-
   /// Calls `visit(codes, data)` for each position of a block, and moves past it.
   template <class L, class Visitor>
   ARMQ_FOLDED static void for_each_code(const std::int32_t*& words, Index width, const Data*& data,
                                         Visitor visit) {
     for_count(layout.block_size / word_codes, [&]() ARMQ_FOLDED {
       const auto word = is_centred ? L::load(words) ^ L::all(top_bits) : L::load(words);
-#pragma GCC unroll 16
-      for (Index at = 0; at < word_codes; ++at) {
+      unrolled<word_codes>([&](Index at) ARMQ_FOLDED {
         const int shift = PackedWeights::shift(bits, at);
         visit(is_centred ? L::lower(L::raise(word, 32 - bits - shift), 32 - bits)
                          : L::lower(word, shift) & L::all((1 << bits) - 1),
               data + at);
-      }
+      });
       words += width;
       data += word_codes;
     });
@@ -91,11 +84,11 @@ class PackedLinearKernel {
       const auto whole_zero = L::whole_part(zero);
       for_each_code<L>(words, width, rows.data, [&](auto codes, const Data* data) ARMQ_FOLDED {
         if constexpr (!is_centred) codes = L::subtract(codes, whole_zero);
-        for_each_row([&](Index row) ARMQ_FOLDED {
+        unrolled<band>([&](Index row) ARMQ_FOLDED {
           sums[row] = L::multiply_add(sums[row], codes, data[row * layout.depth()]);
         });
       });
-      for_each_row([&](Index row) ARMQ_FOLDED {
+      unrolled<band>([&](Index row) ARMQ_FOLDED {
         const Reals factor = L::times(scale, rows.scales[row * layout.blocks]);
         totals[row] = L::plus(totals[row], L::rounded(L::times(L::reals_of(sums[row]), factor)));
       });
@@ -104,7 +97,7 @@ class PackedLinearKernel {
       for_each_code<L>(words, width, rows.data, [&](auto codes, const Data* data) ARMQ_FOLDED {
         const Reals steps = L::reals_of(codes);
         const Reals weights = L::times(is_centred ? steps : L::minus(steps, zero), scale);
-        for_each_row([&](Index row) ARMQ_FOLDED {
+        unrolled<band>([&](Index row) ARMQ_FOLDED {
           totals[row] =
               add_product<L, Job.reproducible>(totals[row], weights, data[row * layout.depth()]);
         });
@@ -121,8 +114,9 @@ class PackedLinearKernel {
       Rows rows = first;
       typename L::Reals totals[band] = {};
       for_count(layout.blocks, [&]() ARMQ_FOLDED { add_block<L>(totals, words, width, rows); });
-      for_each_row([&](Index row)
-                       ARMQ_FOLDED { L::store(to + row * layout.columns + column, totals[row]); });
+      unrolled<band>([&](Index row) ARMQ_FOLDED {
+        L::store(to + row * layout.columns + column, totals[row]);
+      });
     }
   }
 };

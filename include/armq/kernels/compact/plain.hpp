@@ -8,7 +8,8 @@
 #include <type_traits>
 
 #include "armq/kernels/compact/jobs.hpp"
-#include "armq/kernels/compact/plain_lanes.hpp"
+#include "armq/kernels/compact/loops.hpp"
+#include "armq/kernels/compact/reals.hpp"
 #include "armq/kernels/ops/copy_bytes.hpp"
 #include "armq/kernels/ops/elements.hpp"
 #include "armq/kernels/ops/reduce/job.hpp"
@@ -77,13 +78,12 @@ struct Plain {
     RowProducts<T> made{};
     for (Index at = 0; at < Depth; ++at) {
       if constexpr (sizeof(T) == 1) made.sum = Scalar::add(made.sum, row[at]);
-#pragma GCC unroll 4
-      for (Index i = 0; i < Width; ++i) {
+      unrolled<Width>([&](Index i) ARMQ_FOLDED {
         if constexpr (sizeof(T) == 1)
           made.with[i] = add_product(made.with[i], row[at], others[i * Depth + at]);
         else
           made.with[i] = Scalar::add_across(made.with[i], row[at], others[i * Depth + at]);
-      }
+      });
     }
     return made;
   }
@@ -118,6 +118,12 @@ struct Plain {
           }
       std::copy_n(held, block.channels, sums + c);
     }
+  }
+
+  ARMQ_FOLDED static void multiply(float* sums, const float* start, const float* inputs,
+                                   const float*& weights, Index depth, Index channels) {
+    for (Index c = 0; c < channels; c += 4, weights += 4 * depth)
+      multiply_reals<Scalar, 4, 4, Fused>(sums + c, start + c, inputs, weights, 1, depth);
   }
 
   /// The same for one depthwise block, where tap `t` reads from `offsets[t]` bytes after `inputs`.

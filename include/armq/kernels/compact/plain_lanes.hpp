@@ -24,11 +24,17 @@ struct Scalar {
   template <Index Count>
   using First = Scalar;
 
+  /// As many lanes of `T` as fit in a register. They have `all`, `load`, `store` and `max`.
+  template <class T>
+  using Narrow = Scalar;
+
   /// Zeros the lanes that are not loaded.
   static Ints only(Ints values) { return values; }
 
   static Ints all(std::int32_t value) { return value; }
   static Ints lane_numbers() { return 0; }
+  /// As `load`, for numbers that are in registers.
+  static Ints of(const std::int32_t* numbers) { return *numbers; }
   static Ints load(const std::integral auto* from) { return *from; }
 
   /// Keeps the low bits.

@@ -53,16 +53,27 @@ ARMQ_FOLDED inline void pool(const PoolJob& job, const Sweep& sweep, const T* fr
     }
     const auto start = static_cast<std::int32_t>(
         job.options.average ? std::int64_t{-count} * job.options.input_zero_point : least);
+    // A maximum needs no more bits than its inputs have.
+    using N = typename Lanes::template Narrow<T>;
+    const Index done = job.options.average ? 0 : job.channels - job.channels % N::count;
+    for (Index c = 0; c < done; c += N::count)
+      N::store(to + field.output + c, fold_taps(sweep, field, from + c, N::all(least),
+                                                [](auto result, const T* at) ARMQ_FOLDED {
+                                                  return N::max(result, N::load(at));
+                                                }));
+    if (done == job.channels) return;
     const bool ragged = job.channels % Lanes::count != 0;
-    for_each_vector<Lanes>(job.channels, ragged, [&]<class L>(L lanes, Index c) ARMQ_FOLDED {
-      const auto fold = [&](typename L::Ints result, const T* at) ARMQ_FOLDED {
-        return job.options.average ? L::add(result, L::load(at)) : L::max(result, L::load(at));
-      };
-      auto result = fold_taps(sweep, field, from + c, L::all(start), fold);
-      if (job.options.average)
-        result = code_in(lanes, range, scale_all(lanes, result, factor, {.raises = true}));
-      L::store(to + field.output + c, result);
-    });
+    for_each_vector<Lanes>(
+        job.channels - done, ragged, [&]<class L>(L lanes, Index more) ARMQ_FOLDED {
+          const Index c = done + more;
+          const auto fold = [&](typename L::Ints result, const T* at) ARMQ_FOLDED {
+            return job.options.average ? L::add(result, L::load(at)) : L::max(result, L::load(at));
+          };
+          auto result = fold_taps(sweep, field, from + c, L::all(start), fold);
+          if (job.options.average)
+            result = code_in(lanes, range, scale_all(lanes, result, factor, {.raises = true}));
+          L::store(to + field.output + c, result);
+        });
   });
 }
 

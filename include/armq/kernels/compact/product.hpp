@@ -62,23 +62,22 @@ class ProductKernel {
   }
 
   template <Index Width>
-  ARMQ_FOLDED static void finish(const RowProducts<T>& made, const std::int32_t* of_columns,
+  ARMQ_FOLDED static void finish(const RowProducts<T> made, const std::int32_t* of_columns,
                                  Output* to) {
     const std::int32_t of_row = Scalar::multiply(made.sum, -job.right_zero_point);
     if constexpr (Last::in_lanes && Lanes::count == block) {
-      const auto sums = Lanes::add(Lanes::load(made.with), Lanes::load(of_columns));
+      const auto sums = Lanes::add(Lanes::of(made.with), Lanes::load(of_columns));
       for_each_vector<Lanes, Width>(
           [&]<class L>(L) ARMQ_FOLDED { L::store(to, Last::of_lanes(Lanes::add(sums, of_row))); });
     } else {
-#pragma GCC unroll 4
-      for (Index i = 0; i < Width; ++i) {
+      unrolled<Width>([&](Index i) ARMQ_FOLDED {
         Sum sum = made.with[i];
         if constexpr (sizeof(T) == 1) sum = Scalar::add(Scalar::add(sum, of_columns[i]), of_row);
         if constexpr (Last::in_lanes)
           Scalar::store(to + i, Last::of_lanes(sum));
         else
           to[i] = Last::of(sum);
-      }
+      });
     }
   }
 };

@@ -23,24 +23,24 @@ ARMQ_FOLDED inline void multiply_reals(float* sums, Start start, const float* in
                                        const float* weights, Index gap, Index depth) {
   typename L::Reals held[Vectors];
   const float* next[Vectors];
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < Vectors; ++i, weights += gap) {
+  unrolled<Vectors>([&](Index i) ARMQ_FOLDED {
     if constexpr (std::is_null_pointer_v<Start>)
       held[i] = L::zeros();
     else
       held[i] = L::load(start + i * L::count);
-    next[i] = weights;
-  }
+    next[i] = weights + i * gap;
+  });
   for_count(depth, [&]() ARMQ_FOLDED {
     const float input = *inputs++;
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < Vectors; ++i) {
+    unrolled<Vectors>([&](Index i) ARMQ_FOLDED {
       held[i] = add_product<L, Fused>(held[i], L::load(next[i]), input);
-      advance(next[i], Step);
-    }
+      if constexpr (L::count == 1)
+        next[i] += Step;
+      else
+        advance(next[i], Step);
+    });
   });
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < Vectors; ++i) L::store(sums + i * L::count, held[i]);
+  unrolled<Vectors>([&](Index i) ARMQ_FOLDED { L::store(sums + i * L::count, held[i]); });
 }
 
 }  // namespace armq::detail::compact

@@ -57,9 +57,9 @@ class ReduceKernel {
   template <class L>
   ARMQ_FOLDED static auto of_columns(L lanes, const T* from) {
     auto result = sums ? L::all(start) : L::load(from), positions = L::all(0);
-#pragma GCC unroll 2
-    for (std::int32_t at = 0; at < Job.extent; ++at, from += Job.inner) {
+    for (std::int32_t at = 0; at < Job.extent; ++at) {
       const auto terms = L::load(from);
+      advance(from, Job.inner);
       if constexpr (finds) positions = L::if_greater(terms, result, L::all(at), positions);
       result = fold<how>(lanes, result, terms);
     }
