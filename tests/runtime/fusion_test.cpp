@@ -242,14 +242,24 @@ TEST(Fusion, AGateIsOneStep) {
       }
 }
 
-TEST(Fusion, AGateIsExactForEveryPairOfCodes) {
+TEST(Fusion, GatesAndSumsAreExactForEveryPairOfCodes) {
   Tensor codes(DType::int8, {256, 256}), gates(DType::int8, {1, 256});
   for (Index at = 0; at < codes.size(); ++at) codes.set(at, at / 256 - 128);
   for (Index at = 0; at < gates.size(); ++at) gates.set(at, at - 128);
   for (const double factor : {0.00524, 0x1p-8, 1 / 255.0, 0.031, 0.9}) {
     Sketch s;
     const ValueId x = s.input(DType::int8, codes.shape());
-    s.finish({gated(s, x, s.input(DType::int8, gates.shape()), factor, Rounding::single)});
+    const ValueId y = s.input(DType::int8, gates.shape());
+    const auto sum = [&](Rounding rounding) {
+      const auto term = [&](ValueId value, std::int32_t zero_point, double gain) {
+        return s.rescale(s.widen(value, 1 << 20, zero_point), gain, {DType::int32, rounding});
+      };
+      const ValueId total =
+          s.b.op(Op::add, {term(x, -108, 0.5), term(y, 37, factor * 30 / (1 + factor * 60))});
+      return s.rescale(total, (1 + factor * 9) * 0x1p-20, {DType::int8, rounding, false, 0, -20});
+    };
+    s.finish({gated(s, x, y, factor, Rounding::single), s.b.clamp(sum(Rounding::single), -20, 127),
+              rescaled(s, sum(Rounding::twice))});
     const Tensors inputs{codes, gates};
     expect_results(s.graph, inputs, results_of(planned(s.graph, {.optimize = false}), inputs));
   }

@@ -21,7 +21,9 @@ namespace armq::detail::firmware {
 template <class... Kinds>
 constexpr std::uint8_t operation_of(std::uint8_t kind, chain::mp_list<Kinds...>) {
   using boost::mp11::mp_contains, boost::mp11::mp_find, compact::Operations;
-  static_assert((mp_contains<Operations, typename chain::Traits<Kinds>::Operation>::value && ...),
+  // Only the chains of a host get a weighed sum.
+  static_assert(((mp_contains<Operations, typename chain::Traits<Kinds>::Operation>::value ||
+                  std::is_same_v<Kinds, chain::WeighedSum>)&&...),
                 "add a new operation to the end of compact::Operations");
   constexpr std::uint8_t positions[] = {
       mp_find<Operations, typename chain::Traits<Kinds>::Operation>::value...};

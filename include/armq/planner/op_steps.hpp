@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "armq/kernels/ops/chain/shorten.hpp"
 #include "armq/planner/chain.hpp"
 #include "armq/planner/fusion.hpp"
 #include "armq/planner/schedule.hpp"
@@ -28,25 +29,6 @@ constexpr ResizeJob resize_job(const Graph& graph, NodeId node) {
     return ResizeJob::Axis{from[axis], to[axis], with.numerator, with.denominator, with.offset};
   };
   return {graph.dtype(graph.input(node)), bilinear, to[0], to[3], along(1, y), along(2, x)};
-}
-
-/// Gives each rescale from int8 to int8 a `ByteFactor` with the same results, where it has one.
-template <class Lazy = void>
-constexpr void shorten_factors(ChainJob& job) {
-  for (Index i = 0; i < job.instruction_count; ++i) {
-    using chain::Byte, chain::Fused, chain::kind_of, chain::Rescale;
-    const std::uint8_t kind = job.instructions[i].kind;
-    if (kind != kind_of<Fused<Rescale<ScaleForm::high_word>, Byte, Byte>> &&
-        kind != kind_of<Fused<Rescale<ScaleForm::raised>, Byte, Byte>>)
-      continue;
-    Immediates& with = job.instructions[i].arguments;
-    const auto units = ByteFactor::units_for(with.input_zero_point, 1, with.factor, with.rounding);
-    if (!units) continue;
-    const std::int64_t multiplier = *units << (with.factor.shift - ByteFactor::fraction_bits);
-    if (multiplier > INT32_MAX) continue;
-    with.factor.multiplier = static_cast<std::int32_t>(multiplier);
-    with.rounding = Rounding::single;
-  }
 }
 
 /// Schedules the kernels of a group that is no convolution, matrix product or control flow.
@@ -134,7 +116,7 @@ class OpSteps {
     const bool fits = translator.add(group_->nodes);
     ARMQ_ASSERT(fits);
     ChainJob job = translator.job();
-    if (schedule_->family().fast_ops) shorten_factors<Lazy>(job);
+    if (schedule_->family().fast_ops) chain::Shortener<Lazy>(job).run(element_count(to_));
     Index eighths = 1;
     for (const NodeId node : group_->nodes) eighths += element_work(node);
 

@@ -25,6 +25,8 @@ struct Immediates {
   QuantizeRule rule = {};
   bool ignore_nan = false;
   bool reproducible = false;  ///< Floats get the same bits on every instruction set.
+  std::int32_t weights[2] = {};
+  std::int64_t offset = 0;
 };
 
 /// An operation on a tile of elements. Operands and results are slots of its chain.

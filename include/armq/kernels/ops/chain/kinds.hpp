@@ -57,7 +57,7 @@ using Kinds = boost::mp11::mp_append<
             Maximum<float>, Minimum<Int>, Minimum<float>, Clamp<Byte>, Clamp<Short>, Clamp<Int>,
             Clamp<Long>, Extend, Truncate, RoundToInt, Quantize<Long>, Dequantize<Long>,
             Rescale<ScaleForm::full>, RescaleLong, RescaleBy<Int>, RescaleBy<Long>, Look, Interpolate,
-            InterpolateShort,
+            InterpolateShort, WeighedSum,
             Dequantize<Int>, Fused<Dequantize<Int>, Byte, float>, Fused<Dequantize<Int>, Short, float>,
             Fused<Move, std::uint8_t, Int>, Fused<Move, std::uint16_t, Int>,
             Fused<Move, Int, Byte>, Fused<Move, Int, Short>,

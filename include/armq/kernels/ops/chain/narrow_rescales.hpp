@@ -46,7 +46,7 @@ class SplitScale {
 };
 
 /// Each of these gives `use` a function of vectors, or returns false if it has none for `with`.
-/// This one is for a factor that `shorten_factors` has left without low bits.
+/// This one is for a factor that shorten.hpp has left without low bits.
 template <class Use>
 ARMQ_INLINE bool with_narrow_rescale(const Immediates& with, std::int8_t, Use use) {
   const int spare = with.factor.shift - ByteFactor::fraction_bits;

@@ -144,6 +144,17 @@ ARMQ_OPERATION(InterpolateShort, std::int16_t, (std::int16_t x, Entries<std::int
           static_cast<std::int16_t>((Interpolate::apply(with, x, table) + 64) >> 7));
 // clang-format on
 
+/// The add of two quantized tensors, with its three rescales. The weights are below 8 and not
+/// negative.
+struct WeighedSum {
+  static constexpr int fraction_bits = 27;
+
+  static constexpr std::int8_t apply(Arguments with, std::int8_t a, std::int8_t b) {
+    const Long sum = Long{a} * with.weights[0] + Long{b} * with.weights[1] + with.offset;
+    return static_cast<std::int8_t>(std::clamp(sum >> fraction_bits, with.min, with.max));
+  }
+};
+
 #undef ARMQ_OPERATION
 #undef ARMQ_OPERATION_PARAMETERS
 

@@ -59,6 +59,27 @@ ARMQ_INLINE void interpolate_codes(const std::int16_t* table, Index count, std::
 #endif
 }
 
+/// Multiplies pairs of codes by the low 15 bits of their weights, and then by the others.
+ARMQ_INLINE void weigh_codes(const Immediates& with, Index count, std::int8_t* to,
+                             const std::int8_t* a, const std::int8_t* b) {
+  constexpr int bits = 15, mask = (1 << bits) - 1;
+  const auto [first, second] = with.weights;
+  const Ints lows((first & mask) | (second & mask) << 16),
+      highs(first >> bits | second >> bits << 16);
+  const Ints low_offset = all(with.offset & mask), high_offset = all(with.offset >> bits);
+  const Bytes least(static_cast<std::int8_t>(with.min)), most(static_cast<std::int8_t>(with.max));
+  for (Index at = 0; at < count; at += 4 * lanes) {
+    Ints sums[4];
+    ARMQ_UNROLL
+    for (Index i = 0; i < 4; ++i) {
+      const Ints pairs = interleave(a + at + i * lanes, b + at + i * lanes);
+      const Ints carry = (dot_pairs(low_offset, pairs, lows) >> bits) + high_offset;
+      sums[i] = dot_pairs(carry, pairs, highs) >> (chain::WeighedSum::fraction_bits - bits);
+    }
+    store_bits(to + at, min(max(narrow(sums), least), most));
+  }
+}
+
 /// A rescale of narrow codes, to their own type or else to int32. False if it has no short form.
 template <class Result, class Code>
 ARMQ_INLINE bool rescale_codes(const Immediates& with, Index count, Result* to, const Code* from) {
@@ -99,6 +120,10 @@ ARMQ_INLINE bool run_form(const Instruction& instruction,
   } else if constexpr (std::is_same_v<Operation, chain::InterpolateShort>) {
     interpolate_codes(elements<std::int16_t>(slots[instruction.operands[1]]), count, to,
                       elements<std::int16_t>(slots[instruction.operands[0]]));
+    return true;
+  } else if constexpr (std::is_same_v<Operation, chain::WeighedSum>) {
+    weigh_codes(instruction.arguments, count, to,
+                elements<Operands>(slots[instruction.operands[I]])...);
     return true;
   } else if constexpr (requires { table_form(Operation{}, *slots); }) {
     using Code = boost::mp11::mp_second<decltype(types)>;

@@ -115,6 +115,33 @@ template <class T>
   });
 }
 
+/// Part `Part` of the pixels of three channels: first from the planes of two, and then from that
+/// and the third.
+template <std::size_t Part, bool Third>
+struct Triples {
+  static constexpr std::size_t of(std::size_t i, std::size_t count) {
+    const std::size_t pixel = (Part * count + i) / 3, channel = (Part * count + i) % 3;
+    if (Third) return channel == 2 ? count + pixel : i;
+    return channel % 2 * count + pixel;
+  }
+};
+
+/// An image's three planes to its pixels, for processors that shuffle bytes freely.
+template <class T>
+[[gnu::flatten]] void join_three_planes(const Plane plane) {
+  using Cards = Deck<T, 3>;
+  for_each_piece(plane.rows.extent, Cards::width, [&](Index pixel) {
+    const Cards from = Cards::load([&](Index i) { return plane.source(pixel, i); });
+    const auto part = [&]<std::size_t Part>() {
+      const auto two = shuffle<Triples<Part, false>>(from.vectors[0], from.vectors[1]);
+      return shuffle<Triples<Part, true>>(two, from.vectors[2]);
+    };
+    const Cards joined{{part.template operator()<0>(), part.template operator()<1>(),
+                        part.template operator()<2>()}};
+    joined.store([&](Index i) { return plane.target(pixel, 0) + i * 16; });
+  });
+}
+
 /// Between a few planes of channels, and pixels of those channels. False for any other plane.
 template <class T, Index Channels>
 [[gnu::flatten]] bool transpose_channels(const Plane plane) {
@@ -148,6 +175,9 @@ void copy_elements(const Plane& plane) {
   if (plane.rows.from == size && plane.columns.to == size) {
     if (plane.rows.extent >= side && plane.columns.extent >= side)
       return transpose_squares<T>(plane);
+    if constexpr (size <= 2 && native_isa != Isa::portable)
+      if (plane.columns.extent == 3 && plane.rows.to == 3 * size && plane.rows.extent >= side)
+        return join_three_planes<T>(plane);
     if constexpr (side > 2)
       if (transpose_channels<T, 3>(plane) || transpose_channels<T, 2>(plane)) return;
     if constexpr (side > 4)
