@@ -345,6 +345,12 @@ TEST(Fusion, ThreadsSumTheRowsThatTheyMade) {
   }
 }
 
+TEST(Fusion, ThreadsShareASliceOfChannels) {
+  Sketch s;
+  checked_kernels(s.finish({s.b.slice(s.input(DType::int8, {1, 30, 30, 40}), 3, 5, 24)}));
+  EXPECT_EQ(planned(s.graph, {.threads = 3}).steps()[0].threads, 3);
+}
+
 /// Adds one of the patterns above to a graph whose values all have one shape and type.
 ValueId random_node(Sketch& s, const Values& known) {
   const auto draw = [&](std::size_t count) { return s.random() % count; };

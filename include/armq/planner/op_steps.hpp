@@ -85,7 +85,7 @@ class OpSteps {
       case Op::packed_linear: return packed_linear();
       case Op::concat: return concat();
       case Op::pad: return pad();
-      default: return run(rearrangement(), copy_work(to_));
+      default: return run(shared(rearrangement()), copy_work(to_));
     }
   }
 
@@ -98,6 +98,10 @@ class OpSteps {
 
   constexpr Pitch pitch(Index read) const {
     return group_->pitches.empty() ? Pitch{} : group_->pitches[static_cast<std::size_t>(read)];
+  }
+
+  constexpr CopyJob shared(const CopyJob& job) const {
+    return schedule_->threads() == 1 ? job : job.shared(schedule_->threads());
   }
 
   constexpr Index copy_work(const Shape& shape) const {
@@ -249,7 +253,7 @@ class OpSteps {
   /// Copies `part` into the output at `start`.
   constexpr void put(ValueId part, const Shape& start, Pitch gaps = {}) {
     const Shape shape = graph_->shape(part);
-    const CopyJob job = CopyJob::place(dtype_, shape, to_, start, gaps.strides(shape));
+    const CopyJob job = shared(CopyJob::place(dtype_, shape, to_, start, gaps.strides(shape)));
     if (schedule_->place(part) == output_ + job.to_offset) return;  // It was made there.
     schedule_->add(job, launch(job.items(), copy_work(shape), {part}));
   }

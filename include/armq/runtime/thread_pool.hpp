@@ -34,20 +34,20 @@ class ThreadPool final : public Executor {
     Desk* const last = first + ((parts < threads ? parts : threads) - (parts > 0 ? 1 : 0));
     for (Desk* desk = first; desk != last; ++desk) {
       desk->share = {task, desk - first + 1, threads, parts};
-      desk->state.store(offered);
-      desk->state.notify_one();
+      if (desk->state.exchange(offered, std::memory_order_release) == asleep)
+        desk->state.notify_one();
     }
 
     Share{task, 0, threads, parts}();
     // Parts do not wait for a worker that is late.
     for (Desk* desk = first; desk != last; ++desk) desk->take(idle);
     for (Desk* desk = first; desk != last; ++desk)
-      for (int spins = 0; desk->state.load(std::memory_order_acquire) != idle;) relax(spins);
+      for (int spins = 0; desk->state.load(std::memory_order_acquire) == taken;) relax(spins);
     busy_.store(false, std::memory_order_release);
   }
 
  private:
-  static constexpr int idle = 0, offered = 1, taken = 2, closing = 3;
+  static constexpr int idle = 0, asleep = 1, offered = 2, taken = 3, closing = 4;
   static constexpr int spins_between_yields = 256;
   static constexpr int yields_before_sleep = 64;
 
@@ -64,7 +64,7 @@ class ThreadPool final : public Executor {
   /// All that passes between the caller and one worker, in one cache line.
   struct alignas(64) Desk {
     std::atomic<int> state = idle;
-    Share share{};  ///< Written while it is idle, and read by whoever takes the offer.
+    Share share{};  ///< Written while it has no work, and read by whoever takes the offer.
 
     /// Does the share if it is still on offer, with `meanwhile` as the state.
     bool take(int meanwhile) {
@@ -126,7 +126,8 @@ class ThreadPool final : public Executor {
         desk.state.store(idle, std::memory_order_release);
         spins = yields = 0;
       } else if (relax(spins) && ++yields == yields_before_sleep) {
-        desk.state.wait(idle);
+        if (int awake = idle; desk.state.compare_exchange_strong(awake, asleep))
+          desk.state.wait(asleep);
         yields = 0;
       }
     }

@@ -77,6 +77,19 @@ struct CopyJob {
     return job;
   }
 
+  /// The same copy in so many items, if it is a single row whose columns they can share evenly.
+  constexpr CopyJob shared(Index parts) const {
+    if (rank != 1 || rows.extent != 1 || columns.extent % parts != 0) return *this;
+    CopyJob job = *this;
+    job.columns.extent /= parts;
+    job.extents[0] = parts;
+    job.from_strides[0] = job.columns.extent * columns.from;
+    job.to_strides[0] = job.columns.extent * columns.to;
+    job.rank = 2;
+    job.extents[1] = 1;
+    return job;
+  }
+
   static constexpr CopyJob transpose(DType dtype, const Shape& input, const Shape& permutation) {
     const Shape output = permuted(input, permutation);
     return strided(
