@@ -25,7 +25,8 @@ Result<Quantized> quantize_model(const Model& model, const Samples& samples,
     return quantizer::Footprint::of(program, options.firmware);
   };
   quantizer::Toolchain tools{
-      annotate, [](Model& source) { return cli::lower_model(source); },
+      options.annotate ? options.annotate : annotate,
+      [](Model& source) { return cli::lower_model(source); },
       [&](Graph graph) { return plan_model(std::move(graph), isa, options.plan); }, footprint,
       [&](Model source) { return cli::check_model(std::move(source), target); }};
   return model.named(quantizer::Calibration(model, samples, options, std::move(tools)).run());

@@ -8,7 +8,7 @@ set_property(SOURCE ${readers} ${stages} APPEND PROPERTY COMPILE_OPTIONS -fsanit
 set_property(SOURCE ${stages} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
 
 add_library(armq_exercise STATIC tests/fuzz/exercise.cpp)
-target_link_libraries(armq_exercise PUBLIC armq_model armq_planning)
+target_link_libraries(armq_exercise PUBLIC armq_model armq_planning armq_quantization)
 target_compile_options(armq_exercise PUBLIC -fsanitize=fuzzer -fno-sanitize-coverage=trace-cmp)
 target_link_options(armq_exercise INTERFACE -fsanitize=fuzzer)
 armq_own(armq_exercise)

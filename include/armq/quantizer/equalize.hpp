@@ -81,7 +81,7 @@ class Equalizer {
                             dtype);
     }
     const std::size_t channels = sites.filters[bundle.makers[0]].outputs;
-    shares_.assign(channels, 1 / 32.0);
+    shares_.assign(channels, 1 / 256.0);
     limits_.assign(channels, math::infinity);
     is_bounded_ = math::is_finite(bundle.ceiling);
     const double headroom = dtype == DType::int8 ? 1.25 : 2;
@@ -110,7 +110,7 @@ class Equalizer {
     for (const ReaderNoise& noise : readers_) plain.push_back(std::max(noise(ones), 1e-300));
     std::vector<float> best;
     double least = 0.95 * static_cast<double>(readers_.size());
-    for (const double of_range : {0.0, trust_ / 2, trust_})
+    for (const double of_range : {0.0, trust_ / 2, trust_, 1.0})
       for (const double of_weights : {0.0, 0.25, 0.5}) {
         const std::vector<float> gains = gains_for(of_range, of_weights);
         double total = 0;
@@ -121,8 +121,7 @@ class Equalizer {
   }
 
  private:
-  /// A channel gains for having a small range, and for being read with large weights. The powers
-  /// stay below 1, so that a channel which the samples hardly moved keeps room to spare.
+  /// A channel gains for having a small range, and for being read with large weights.
   std::vector<float> gains_for(double of_range, double of_weights) const {
     std::vector<double> strengths;
     for (std::size_t c = 0; c < shares_.size(); ++c) strengths.push_back(readers_[0].strength(c));
@@ -136,11 +135,16 @@ class Equalizer {
     }
     std::vector<float> gains;
     for (std::size_t c = 0; c < shares_.size(); ++c) {
-      const double gain = std::min(wishes[c] / top, std::pow(shares_[c], -trust_));
+      const double gain = std::min(wishes[c] / top, most_for(shares_[c]));
       gains.push_back(
           static_cast<float>(is_bounded_ ? std::max(std::min(gain, limits_[c]), 1.0) : gain));
     }
     return gains;
+  }
+
+  /// A small channel keeps room to spare, of up to four times what the samples showed of it.
+  double most_for(double share) const {
+    return std::max(std::pow(share, -trust_), 1 / (4 * share));
   }
 
   std::vector<ReaderNoise> readers_;

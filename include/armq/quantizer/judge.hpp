@@ -21,7 +21,7 @@ struct Noise {
 
   std::vector<std::vector<double>> shares;
 
-  /// The mean over the outputs, in dB.
+  /// The mean in dB over the outputs that have any noise.
   double sqnr() const {
     return mean_of([](const std::vector<double>& samples) {
       return decibels(std::accumulate(samples.begin(), samples.end(), 0.0) /
@@ -41,14 +41,19 @@ struct Noise {
     return (sqnr() + typical) / 2;
   }
 
-  static double decibels(double share) { return -10 * std::log10(std::max(share, 1e-15)); }
+  static double decibels(double share) { return -10 * std::log10(share); }
 
  private:
   template <class Measure>
   double mean_of(const Measure& measure) const {
-    double sum = 0;
-    for (const std::vector<double>& samples : shares) sum += measure(samples);
-    return sum / static_cast<double>(shares.size());
+    constexpr double exact = 1e-12;
+    double sum = 0, count = 0;
+    for (const std::vector<double>& samples : shares) {
+      if (std::ranges::max(samples) < exact) continue;
+      sum += measure(samples);
+      count += 1;
+    }
+    return count == 0 ? decibels(exact) : sum / count;
   }
 };
 

@@ -111,6 +111,14 @@ class Surveyor {
   double tensors_ = 0;
 };
 
+/// A NaN on the way need not reach an output, as where a select avoids a division by zero.
+inline bool gives_nan(const Plan& plan, std::span<std::byte> arena) {
+  return std::ranges::any_of(plan.outputs(), [&](const Plan::Port& port) {
+    return port.type.dtype == DType::float32 &&
+           std::ranges::any_of(port.view<float>(arena), [](float y) { return std::isnan(y); });
+  });
+}
+
 /// `channel_axes` has one for each site, or is empty.
 inline Result<std::vector<Spread>> survey(const Graph& graph, const Sites& sites,
                                           const std::vector<Index>& channel_axes,
@@ -124,9 +132,9 @@ inline Result<std::vector<Spread>> survey(const Graph& graph, const Sites& sites
     surveyors[site].add(values);
     if (broken == nowhere && surveyors[site].spread.all.has_nan()) broken = site;
   };
-  ARMQ_TRY(plan.run(bench, runs, watch, [&](std::size_t at, std::span<std::byte>) -> Status {
+  ARMQ_TRY(plan.run(bench, runs, watch, [&](std::size_t at, std::span<std::byte> arena) -> Status {
     bench.report("samples for ranges", at + 1, runs.size());
-    if (broken == nowhere) return {};
+    if (broken == nowhere || !gives_nan(plan.plan(), arena)) return {};
     return Error(Errc::invalid, sites.tensors[broken].name, ": is NaN for sample ", runs[at],
                  ", and codes cannot hold that");
   }));

@@ -17,12 +17,18 @@ class LayerMarker {
   constexpr explicit LayerMarker(Graph& graph) : graph_(&graph) {}
 
   constexpr void run() {
-    for (const ValueId output : graph_->outputs()) want(output, Want::codes);
+    for (const NodeId node : graph_->nodes())
+      if (makes_indices(node) && graph_->name_id(node) != NameId::none)
+        stays_float_[graph_->name_id(node)] = true;
+    for (const ValueId output : graph_->outputs())
+      if (!stays_float(graph_->producer(output))) want(output, Want::codes);
     for (const NodeId node : reversed(graph_->nodes())) {
       const ValueId result = graph_->output(node);
       if (graph_->op(node) == Op::dequantize) continue;
       if (graph_->op(node) == Op::quantize)
         want_hoisted(graph_->input(node));
+      else if (stays_float(node))
+        keep_float(node);
       else if (graph_->has_blocks(node) || graph_->dtype(result) != DType::float32 ||
                result == ValueId::none)
         want_operands(node);
@@ -45,6 +51,24 @@ class LayerMarker {
 
   constexpr void want(ValueId value, Want kind) {
     if (graph_->dtype(value) == DType::float32) wants_[value] = std::max(wants_.get(value), kind);
+  }
+
+  constexpr bool makes_indices(NodeId node) const {
+    return graph_->op(node) == Op::routine ||
+           (graph_->op(node) == Op::cast && graph_->dtype(graph_->input(node)) == DType::float32 &&
+            is_integer(graph_->dtype(graph_->output(node))));
+  }
+
+  /// A source layer that works out positions in float, as detection and grid sampling do, has no
+  /// integer form. Codes within it would only move those positions.
+  constexpr bool stays_float(NodeId node) const {
+    return stays_float_.get(graph_->name_id(node)) != 0;
+  }
+
+  constexpr void keep_float(NodeId node) {
+    if (wants_.get(graph_->output(node)) == Want::codes) mark_result(node);
+    for (const ValueId input : graph_->inputs(node))
+      if (!stays_float(graph_->producer(input))) want(input, Want::codes);
   }
 
   constexpr void want_hoisted(ValueId value) {
@@ -109,15 +133,22 @@ class LayerMarker {
     if (op == Op::softmax) return want(scores_of(node), Want::codes);
     want_operands(node);
 
-    const bool reads_constant_codes = op == Op::maximum || op == Op::minimum || op == Op::prelu ||
-                                      op == Op::matmul || op == Op::custom;
-    for (Index i = 0; reads_constant_codes && i < graph_->input_count(node); ++i) {
+    for (Index i = 0; i < graph_->input_count(node); ++i) {
       const ValueId input = graph_->input(node, i);
-      if (!graph_->is_constant(input) || graph_->dtype(input) != DType::float32) continue;
-      graph_->set_input(node, i,
-                        mark(Builder(*graph_, node), input,
-                             graph_->add_name(concat(graph_->name(node), "/constant").view())));
+      if (!graph_->is_constant(input) || graph_->dtype(input) != DType::float32 ||
+          !reads_codes(op, i))
+        continue;
+      const NameId name = graph_->add_name(concat(graph_->name(node), "/constant").view());
+      graph_->set_input(node, i, mark(Builder(*graph_, node), input, name));
     }
+  }
+
+  /// Whether a constant operand needs codes like any other. Weights get theirs from calibration,
+  /// and lowering takes gains and offsets as floats.
+  static constexpr bool reads_codes(Op op, Index position) {
+    if (op == Op::add || op == Op::sub || op == Op::mul || op == Op::divide) return false;
+    return position == 0 || op == Op::maximum || op == Op::minimum || op == Op::prelu ||
+           op == Op::matmul || op == Op::custom;
   }
 
   /// What a softmax reads behind the factors and the mask that `FoldSoftmaxMasks` takes in.
@@ -158,6 +189,7 @@ class LayerMarker {
 
   Graph* graph_;
   IdMap<ValueId, Want> wants_;
+  IdMap<NameId, char> stays_float_;
 };
 
 }  // namespace detail::annotation

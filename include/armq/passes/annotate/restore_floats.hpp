@@ -18,9 +18,10 @@ struct RestoreFloats {
     // No framework's integer kernels are there to agree with.
     graph.set_recipe({.divides_by_resize_scale = graph.recipe().divides_by_resize_scale});
     ARMQ_TRY(rewrite(graph, kit::any_of(graph, Op::dequantize, Op::dequantize_blocks), restore));
-    ARMQ_TRY(rewrite(graph, kit::any_of(graph, Op::conv, Op::linear, Op::matmul),
+    ARMQ_TRY(rewrite(graph, kit::any_of(graph, Op::quantize, Op::conv, Op::linear, Op::matmul),
                      [&](Builder& b, NodeId node) {
-                       const bool has_codes = graph.dtype(graph.input(node)) == DType::int8;
+                       const bool has_codes = graph.op(node) == Op::quantize ||
+                                              graph.dtype(graph.input(node)) == DType::int8;
                        return has_codes ? refuse(b) : ValueId::none;
                      }));
     return rewrite(graph, Op::function, [&](Builder&, NodeId node) {
@@ -39,7 +40,9 @@ struct RestoreFloats {
     const ValueId codes = graph.input(node), real = graph.output(node);
     if (graph.op(node) == Op::dequantize) {
       const ValueId constant = as_constant(b, codes, most_steps);
-      if (constant == ValueId::none) return refuse(b);
+      if (constant == ValueId::none)
+        return is_a_cast(graph, node) ? b.cast(b.cast(codes, DType::int32), DType::float32)
+                                      : refuse(b);
       return b.constant(kit::dequantized(graph, graph.constant(constant),
                                          graph.get<attr::Codes>(node).quantization));
     }
@@ -53,6 +56,13 @@ struct RestoreFloats {
 
   static constexpr ValueId refuse(Builder& b) {
     return b.fail(Error(Errc::invalid, "is quantized already; give the float model"));
+  }
+
+  /// Readers spell the cast of an image's bytes so.
+  static constexpr bool is_a_cast(const Graph& graph, NodeId dequantize) {
+    const auto [dtype, codes] = graph.get<attr::Codes>(dequantize);
+    return kit::is_unsigned(dtype) && codes == Quantization::of(dtype, 1) &&
+           !graph.is_made_by(graph.input(dequantize), Op::quantize);
   }
 
   /// Codes may be moved, or quantized from floats, before their dequantize.
