@@ -17,7 +17,7 @@ def conv(n, x, shape, kind="Conv", gains=1, **attributes):
     weights = n.random.normal(size=shape) / np.sqrt(np.prod(shape[1:]))
     if kind == "Conv":
         weights = (weights.T * gains).T
-    bias = n.random.normal(size=len(gains)) * gains / 4
+    bias = n.random.normal(size=len(gains)) * np.minimum(gains, 1) / 4
     return n.raw(kind, x, n.constant(weights), n.constant(bias), **attributes)
 
 
@@ -71,7 +71,7 @@ def float_counter(n):
     body.plain_input([], "int64")
     body.plain_input([], "bool")
     count = body.raw("Add", body.input(), body.constant(1))
-    state = body.raw("Tanh", linear(body, body.input(1, 6), 6, 6))
+    state = body.raw("Sigmoid", linear(body, body.input(1, 6), 6, 6))
     again = body.raw("Less", count, body.constant(7), dtype="bool")
     graph = body.graph([again, count, state])
     return n.multi(
@@ -105,8 +105,8 @@ def quotient(n):
 
 
 def uneven_channels(n):
-    """Half of the channels between the layers are 30 times smaller, and count as much."""
-    gains = np.resize([1, 1 / 30], 8)
+    """Half of the channels between the layers are 100 times smaller, and count as much."""
+    gains = np.resize([1, 1 / 100], 8)
     x = conv(n, n.input(1, 3, 16, 16, low=-1, high=1), (8, 3, 3, 3), gains=gains)
     x = n.raw("Clip", x, n.constant(0), n.constant(6))
     return conv(n, x, (8, 1, 3, 3), gains=1 / gains, group=8, pads=[1] * 4)

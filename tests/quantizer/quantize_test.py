@@ -103,7 +103,7 @@ def test_weights_that_were_int8_keep_their_values(tmp_path):
 @pytest.mark.parametrize(
     ("build", "precision", "method", "gain"),
     [
-        (models.uneven_channels, "int8", "equalized channels", 6),
+        (models.uneven_channels, "int8", "equalized channels", 10),
         (models.few_directions, "a16w8", "weights rounded by result", 6),
         (models.camera, "a16w8", "corrected biases", 3),
     ],

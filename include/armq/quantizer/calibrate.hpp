@@ -3,6 +3,8 @@
 // `quantize_model` without the code of the passes and the planner, which its caller brings.
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -70,7 +72,9 @@ class Calibration {
     ARMQ_TRY(try_without_each_method(draft, drafter, judge, made.trials));
     draft.moments = nullptr;
 
-    ARMQ_LET(widths, choose_widths(draft, judge, made));
+    ARMQ_LET(second,
+             Judge::make(model_->graph, bench_, second_opinion(calibration, held_out.size())));
+    ARMQ_LET(widths, choose_widths(draft, {&judge, &second}, made));
     made.scheme = draft.scheme(widths);
     made.scheme.unrolled = unrolled;
     ARMQ_LET(quantized, draft.quantized(widths));
@@ -81,6 +85,8 @@ class Calibration {
   }
 
  private:
+  using Judges = std::array<const Judge*, 2>;
+
   Status check_goals() const {
     const bool has_goal = options_->sqnr || options_->arena_bytes;
     if (has_goal == (options_->activations == Activations::mixed)) return {};
@@ -99,11 +105,33 @@ class Calibration {
     return tools_.plan(std::move(ready));
   }
 
-  static Result<Noise> noise_of(const Draft& draft, const Judge& judge,
-                                const std::vector<char>& widths = {}) {
+  Result<Plan> plan_of(const Draft& draft, const std::vector<char>& widths = {}) const {
     ARMQ_LET(graph, draft.quantized(widths));
-    const Result<Noise> noise = judge.noise_of(std::move(graph));
-    return noise ? noise : noise.error().at("once quantized");
+    return compiled(std::move(graph));
+  }
+
+  Result<Noise> noise_of(const Draft& draft, const Judge& judge) const {
+    ARMQ_LET(plan, plan_of(draft));
+    return judge.noise_of(plan);
+  }
+
+  /// A few held-out samples may be lucky ones, so a figure must hold on calibration samples too.
+  Runs second_opinion(const Runs& calibration, std::size_t held_out) const {
+    const double affordable = 4e9 / static_cast<double>(MacCounts(model_->graph).total() + 1);
+    const double count = std::min(std::max(affordable, 8.0), 3 * static_cast<double>(held_out));
+    return thinned(calibration, static_cast<std::size_t>(count),
+                   !model_->graph.variables().empty());
+  }
+
+  Result<double> least_sqnr(const Draft& draft, const Judges& judges,
+                            const std::vector<char>& widths) const {
+    ARMQ_LET(plan, plan_of(draft, widths));
+    double least = math::infinity;
+    for (const Judge* judge : judges) {
+      ARMQ_LET(noise, judge->noise_of(plan));
+      least = std::min(least, noise.sqnr());
+    }
+    return least;
   }
 
   Status try_without_each_method(Draft& draft, const Drafter& drafter, const Judge& judge,
@@ -160,19 +188,19 @@ class Calibration {
   }
 
   /// Which sites have 16 bits beyond what the draft says. It fills in the steps that led there.
-  Result<std::vector<char>> choose_widths(const Draft& draft, const Judge& judge,
+  Result<std::vector<char>> choose_widths(const Draft& draft, const Judges& judges,
                                           Quantized& made) const {
     const Products products(draft.surveyed->graph, draft.surveyed->sites);
     std::vector<char> widths(draft.surveyed->sites.tensors.size());
     ARMQ_LET(first, step_of(draft, widths, products));
-    ARMQ_LET(noise, noise_of(draft, judge));
-    first.sqnr = noise.sqnr();
+    ARMQ_LET(sqnr, least_sqnr(draft, judges, widths));
+    first.sqnr = sqnr;
     made.steps.push_back(first);
     if (!fits(first)) {
       made.shortfall =
           words("the arena takes ", grouped(*first.arena_bytes), " bytes in int8 already");
     } else if (options_->activations == Activations::mixed) {
-      ARMQ_TRY(widen(draft, judge, products, widths, made.steps));
+      ARMQ_TRY(widen(draft, judges, products, widths, made.steps));
       if (options_->sqnr > made.steps.back().sqnr)
         made.shortfall =
             words("the outputs reach ", fixed(std::floor(10 * made.steps.back().sqnr) / 10, 1),
@@ -182,11 +210,11 @@ class Calibration {
   }
 
   /// Ends at the first step that meets the goal, or else at the one with the least noise.
-  Status widen(const Draft& draft, const Judge& judge, const Products& products,
+  Status widen(const Draft& draft, const Judges& judges, const Products& products,
                std::vector<char>& best, std::vector<Quantized::Step>& steps) const {
     const auto is_enough = [&] { return options_->sqnr && steps.back().sqnr >= *options_->sqnr; };
     if (is_enough()) return {};
-    ARMQ_LET(widening, Widening::make(draft, bench_, judge));
+    ARMQ_LET(widening, Widening::make(draft, bench_, products));
     ARMQ_LET(refusals, refusals_of(draft, best));
     constexpr std::size_t most_steps = 100;
     const std::size_t all = widening.left(), at_once = (all + most_steps - 1) / most_steps;
@@ -202,9 +230,9 @@ class Calibration {
       ARMQ_LET(step, step_of(draft, wider, products));
       ARMQ_LET(refused, refusals_of(draft, wider));
       if (!fits(step) || refused > refusals) continue;
-      ARMQ_LET(noise, noise_of(draft, judge, wider));
+      ARMQ_LET(sqnr, least_sqnr(draft, judges, wider));
       step.widened = std::move(names);
-      step.sqnr = noise.sqnr();
+      step.sqnr = sqnr;
       steps.push_back(std::move(step));
       widths = std::move(wider);
       constexpr double worth_a_step = 0.05;

@@ -1,6 +1,6 @@
 #pragma once
 
-// How much noise a quantized graph has in its outputs, on samples that calibration has not seen.
+// How much noise a quantized graph has in its outputs.
 
 #include <algorithm>
 #include <cmath>
@@ -85,19 +85,18 @@ class Judge {
         "its outputs are all zero for these samples; give samples like those that it will see");
   }
 
-  const Runs& runs() const { return runs_; }
-
-  Result<Noise> noise_of(Graph graph) const {
-    ARMQ_LET(plan, bench_->compile(std::move(graph)));
+  Result<Noise> noise_of(const Plan& quantized) const {
     Noise noise;
-    ARMQ_TRY(bench_->run(plan, runs_, ignore_step, [&](std::size_t at, std::span<std::byte> arena) {
-      add(noise, plan, at, arena);
+    const auto after_run = [&](std::size_t at, std::span<std::byte> arena) {
+      add(noise, quantized, at, arena);
       return Status();
-    }));
+    };
+    const Status status = bench_->run(quantized, runs_, ignore_step, after_run);
+    if (!status) return status.error().at("once quantized");
     return noise;
   }
 
-  /// Adds the run of the sample at this position of `runs`.
+  /// Adds the run of the sample at this position of the judge's runs.
   void add(Noise& noise, const Plan& plan, std::size_t at, std::span<std::byte> arena) const {
     noise.shares.resize(outputs_.size());
     for (std::size_t i = 0; i < outputs_.size(); ++i) {

@@ -55,8 +55,8 @@ struct Quantized {
   /// One choice of the tensors that have 16 bits. Only `mixed` has more than one.
   struct Step {
     std::vector<std::string> widened;  ///< Beyond those of the step before.
-    double sqnr = 0;
-    double wide_share = 0;  ///< Of the multiply-adds, those that read or make int16.
+    double sqnr = 0;        ///< The lower of those on held-out and on calibration samples.
+    double wide_share = 0;  ///< Of the multiply-adds, those that read int16.
     /// None if the model cannot be firmware.
     std::optional<std::int64_t> arena_bytes{}, instructions{};
   };

@@ -84,7 +84,7 @@ inline double headroom_for(const Histogram& seen) {
 inline Interval range_of_least_error(const Histogram& seen, const Response& response,
                                      const Interval& bounds, double steps) {
   // Clipping takes from the strongest features, and always the same way.
-  constexpr double clipping_weight = 3;
+  constexpr double clipping_weight = 5;
   constexpr std::size_t candidates = 64;
   constexpr double shrink = 0.95;
   struct Bin {

@@ -33,10 +33,9 @@ inline std::vector<std::string> tensor_labels(const Quantized& made) {
 inline std::string verdict_of(const Quantized& made) {
   if (!made.shortfall.empty()) return "The goal is out of reach: " + made.shortfall + '.';
   const Quantized::Step& last = made.steps.back();
-  std::string text =
-      words(made.activations, ": the outputs have an SQNR of ", in_decibels(last.sqnr), " on ",
-            made.held_out_samples, " samples held out of ",
-            grouped(made.calibration_samples + made.held_out_samples), '.');
+  std::string text = words(made.activations, ": the outputs have an SQNR of ",
+                           in_decibels(last.sqnr), ", from ", grouped(made.calibration_samples),
+                           " samples and ", made.held_out_samples, " held out.");
   if (last.arena_bytes)
     text += words(" With ", made.firmware, ", the arena takes ", if_known(last.arena_bytes),
                   " bytes, and a run about ", if_known(last.instructions), " instructions.");

@@ -52,7 +52,7 @@ struct Division {
 /// A quarter is held out, as far as that is of use and their outputs are small enough to keep: from
 /// all over the set, or from the end of a stream.
 inline Division divide(const Graph& graph, Index count) {
-  constexpr Index most_held_out = 256, most_elements = Index{1} << 25;
+  constexpr Index most_held_out = 256, most_elements = Index{1} << 24;
   Index elements = 1;
   for (const ValueId output : graph.outputs()) elements += element_count(graph.shape(output));
   const Index held =

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 #include "armq/quantizer/draft.hpp"
@@ -13,7 +15,7 @@
 
 namespace armq::detail::quantizer {
 
-/// The layers that multiply and add, and the sites that each reads or makes.
+/// The layers that multiply and add, and the sites that each reads and makes.
 class Products {
  public:
   Products(const Graph& graph, const Sites& sites) {
@@ -21,31 +23,35 @@ class Products {
     for (const NodeId node : graph.nodes()) {
       const auto macs = static_cast<double>(counts.of({node}));
       if (macs == 0 || graph.has_blocks(node)) continue;
-      Product& product = products_.emplace_back(Product{macs, {}});
-      for (const ValueId input : graph.inputs(node))
-        product.sites.push_back(sites.behind(graph, input));
       NodeId last = node;
       while (last != NodeId::none && graph.op(last) != Op::quantize)
         last = graph.only_user(graph.output(last));
-      if (last != NodeId::none) product.sites.push_back(sites.of_mark(graph, last));
-      std::erase(product.sites, nowhere);
+      products_.push_back({macs, sites.behind(graph, graph.input(node)),
+                           sites.behind(graph, graph.input(node, 1)),
+                           last == NodeId::none ? nowhere : sites.of_mark(graph, last)});
       total_ += macs;
     }
   }
 
   double total() const { return total_; }
 
-  double wide(const std::vector<char>& is_wide) const {
+  /// The multiply-adds of the layers that read int16, and `of_makers` of those that only make it.
+  double wide(const std::vector<char>& is_wide, double of_makers = 0) const {
+    const auto has_16_bits = [&](std::size_t site) {
+      return site != nowhere && is_wide[site] != 0;
+    };
     double sum = 0;
-    for (const auto& [macs, sites] : products_)
-      if (holds_for_any(sites, [&](std::size_t site) { return is_wide[site] != 0; })) sum += macs;
+    for (const auto& [macs, left, right, result] : products_)
+      sum += macs * (has_16_bits(left) || has_16_bits(right) ? 1
+                     : has_16_bits(result)                   ? of_makers
+                                                             : 0);
     return sum;
   }
 
  private:
   struct Product {
     double macs;
-    std::vector<std::size_t> sites;
+    std::size_t left, right, result;
   };
 
   std::vector<Product> products_;
@@ -73,14 +79,21 @@ inline std::vector<Candidate> candidates_of(const Draft& draft) {
   return found;
 }
 
-/// The noise of the float graph with only each candidate rounded.
+/// The noise of the float graph with only each candidate rounded, on as many samples as take some
+/// seconds.
 inline Result<std::vector<Noise>> noises_of(const std::vector<Candidate>& candidates,
                                             const Draft& draft, const Bench& bench,
-                                            const Judge& judge) {
-  constexpr std::size_t most_runs = 16;
+                                            const Products& products) {
   const auto& [graph, sites, spreads, gains] = *draft.surveyed;
   const std::vector<Scheme::Codes> codes = draft.codes();
-  const Runs runs = thinned(judge.runs(), most_runs, !graph.variables().empty());
+  const double affordable = 5e10 / (products.total() * static_cast<double>(candidates.size()) + 1);
+  Runs all(static_cast<std::size_t>(bench.samples.count()));
+  std::iota(all.begin(), all.end(), 0);
+  const Runs runs = thinned(all, static_cast<std::size_t>(std::clamp(affordable, 8.0, 128.0)),
+                            !graph.variables().empty());
+  Graph unmarked = graph;
+  remove_marks(unmarked, sites);
+  ARMQ_LET(judge, Judge::make(std::move(unmarked), bench, runs));
   ARMQ_LET(plan, ProbedPlan::make(graph, sites, probes_of_sites(graph, sites), bench));
   std::vector<Noise> noises;
   for (const Candidate& candidate : candidates) {
@@ -90,7 +103,7 @@ inline Result<std::vector<Noise>> noises_of(const std::vector<Candidate>& candid
     };
     Noise& noise = noises.emplace_back();
     ARMQ_TRY(plan.run(bench, runs, round, [&](std::size_t at, std::span<std::byte> arena) {
-      judge.add(noise, plan.plan(), position_of(judge.runs(), runs[at]), arena);
+      judge.add(noise, plan.plan(), at, arena);
       return Status();
     }));
     bench.report("tensors weighed", noises.size(), candidates.size());
@@ -117,9 +130,9 @@ inline void share_out_noise(std::vector<Candidate>& candidates, const std::vecto
 /// Hands out the candidates, the best buy first.
 class Widening {
  public:
-  static Result<Widening> make(const Draft& draft, const Bench& bench, const Judge& judge) {
+  static Result<Widening> make(const Draft& draft, const Bench& bench, const Products& products) {
     std::vector<Candidate> candidates = candidates_of(draft);
-    ARMQ_LET(noises, noises_of(candidates, draft, bench, judge));
+    ARMQ_LET(noises, noises_of(candidates, draft, bench, products));
     share_out_noise(candidates, noises);
     return Widening(std::move(candidates));
   }
@@ -128,13 +141,16 @@ class Widening {
 
   /// Sets the sites of the best one in `is_wide`, and gives them.
   std::vector<std::size_t> take(std::vector<char>& is_wide, const Products& products) {
-    const double before = products.wide(is_wide);
+    // Layers that make int16 count too, which keeps the wide tensors together.
+    constexpr double of_makers = 1;
+    const double before = products.wide(is_wide, of_makers);
     const auto worth = [&](const Candidate& candidate) {
       // Storing and rescaling an element is like a few multiply-adds.
       constexpr double per_element = 4;
       std::vector<char> with = is_wide;
       for (const std::size_t site : candidate.sites) with[site] = 1;
-      return candidate.benefit / (products.wide(with) - before + per_element * candidate.elements);
+      return candidate.benefit /
+             (products.wide(with, of_makers) - before + per_element * candidate.elements);
     };
     std::vector<double> worths;
     for (const Candidate& candidate : candidates_) worths.push_back(worth(candidate));
