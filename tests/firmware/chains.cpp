@@ -18,12 +18,12 @@
 namespace armq::detail::compact {
 namespace {
 
-constexpr Index elements = 39;
+constexpr Index chain_length = 39;
 
 /// Its inputs are of int8, int16 and int32, and a table. Its output mixes all that it computes.
-class RandomChain {
+class ChainDrawer {
  public:
-  constexpr explicit RandomChain(std::uint32_t seed) : state_(seed) {
+  constexpr explicit ChainDrawer(std::uint32_t seed) : state_(seed) {
     add<chain::Move>({}, {0}, DType::int8);
     add<chain::Move>({}, {1}, DType::int16);
     add<chain::Move>({}, {2});
@@ -119,33 +119,33 @@ class RandomChain {
   }
 
   std::uint64_t state_;
-  Chain made_{1, 4, 0, {elements}, {{1}, {2}, {4}, {0}}};
+  Chain made_{1, 4, 0, {chain_length}, {{1}, {2}, {4}, {0}}};
 };
 
 template <std::uint32_t Seed>
-constexpr Chain random_chain = RandomChain(Seed).chain();
+constexpr Chain drawn_chain = ChainDrawer(Seed).chain();
 
 template <std::uint32_t Seed>
-[[gnu::noinline, gnu::flatten]] bool agrees() {
-  using Kernel = ChainKernel<Native<Isa::helium>::type::Lanes, random_chain<Seed>>;
+[[gnu::noinline, gnu::flatten]] bool chain_agrees() {
+  using Kernel = ChainKernel<Native<Isa::helium>::type::Lanes, drawn_chain<Seed>>;
   static_assert(Kernel::runs_in_lanes());
-  const Numbers<std::int8_t, elements> bytes;
+  const Numbers<std::int8_t, chain_length> bytes;
   const Numbers<std::int16_t, 513> halfwords;
-  const Numbers<std::int32_t, elements> words;
+  const Numbers<std::int32_t, chain_length> words;
   const auto bytes_of = [](const auto* at) { return reinterpret_cast<const std::byte*>(at); };
-  std::int32_t found[elements];
-  for (Index at = 0; at < elements; ++at) {
+  std::int32_t found[chain_length];
+  for (Index at = 0; at < chain_length; ++at) {
     const std::byte* const inputs[] = {bytes_of(bytes.at + at), bytes_of(halfwords.at + at),
                                        bytes_of(words.at + at), bytes_of(halfwords.at)};
     if (at == 0) Kernel::run(inputs, reinterpret_cast<std::byte*>(found));
-    if (found[at] != PlainChain<random_chain<Seed>>::compute(inputs)) return false;
+    if (found[at] != PlainChain<drawn_chain<Seed>>::compute(inputs)) return false;
   }
   return true;
 }
 
 template <std::uint32_t... Seeds>
-int first_failure(std::integer_sequence<std::uint32_t, Seeds...>) {
-  for (int status = 10; const auto check : {agrees<Seeds>...}) {
+int first_wrong_chain(std::integer_sequence<std::uint32_t, Seeds...>) {
+  for (int status = 10; const auto check : {chain_agrees<Seeds>...}) {
     for (int round = 0; round < 30; ++round)
       if (!check()) return status;
     ++status;
@@ -157,5 +157,6 @@ int first_failure(std::integer_sequence<std::uint32_t, Seeds...>) {
 }  // namespace armq::detail::compact
 
 int main() {
-  return armq::detail::compact::first_failure(std::make_integer_sequence<std::uint32_t, CHAINS>{});
+  return armq::detail::compact::first_wrong_chain(
+      std::make_integer_sequence<std::uint32_t, CHAINS>{});
 }
