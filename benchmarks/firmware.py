@@ -21,11 +21,35 @@ def print_row(title: str, numbers: Iterable[int]) -> None:
     print(f"| {title} |", *(f"{number:,} |" for number in numbers), flush=True)
 
 
+def print_savings(folder: Path, compiler: str) -> None:
+    """Each flag's arena, and what it adds to the plain model's instructions and flash."""
+    print("| Model | Flag | Arena | M55 instructions | M4 instructions | M55 flash |")
+    print("|---|---|--:|--:|--:|--:|")
+    for model in MODELS[:3]:
+        case = folder / f"mlperf_{model}_int8"
+        m55, m4 = (check(case, BOARDS[board], compiler, ["-O2"]) for board in ["m55", "m4"])
+        for flag in ["--save-memory", "--input-rows"]:
+            on_m55, on_m4 = (
+                check(case, BOARDS[board], compiler, ["-O2"], emit=flag) for board in ["m55", "m4"]
+            )
+            print(
+                f"| {model} | `{flag}` | {on_m55.arena:,} |",
+                f"{on_m55.instructions / m55.instructions - 1:+.1%} |",
+                f"{on_m4.instructions / m4.instructions - 1:+.1%} |",
+                f"{on_m55.code + on_m55.constants - m55.code - m55.constants:+,} |",
+                flush=True,
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--compiler", choices=["gcc", "clang"], default="gcc")
+    parser.add_argument("--memory", action="store_true", help="print the table of docs/memory.md")
     options = parser.parse_args()
+    if options.memory:
+        print_savings(options.folder, options.compiler)
+        return
 
     print("| |", *(f"{model} |" for model in MODELS))
     print("|---|" + "--:|" * len(MODELS))
