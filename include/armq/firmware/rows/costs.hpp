@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "armq/kernels/compact/jobs.hpp"
+#include "armq/kernels/ops/resize/job.hpp"
 
 namespace armq::detail::rows {
 
@@ -21,7 +22,21 @@ class Costs {
   }
 
   constexpr Index call(const auto&) const { return 70; }
-  constexpr Index call(const compact::ConvJob&) const { return has_vectors_ ? 220 : 320; }
+
+  /// Each call pads its scratch memory, and a depthwise one lists its taps.
+  constexpr Index call(const compact::ConvJob& job) const {
+    const Index entry = has_vectors_ ? 180 : 240, width = size_of(job.form.input);
+    switch (job.form.algorithm) {
+      case compact::Algorithm::pointwise: return entry;
+      case compact::Algorithm::patches: return entry + copy(job.sweep.taps() * job.inputs * width);
+      default: return entry + copy(job.outputs * width) + 12 * job.sweep.taps();
+    }
+  }
+
+  /// The first row of a band cannot be a copy of the one before.
+  constexpr Index call(const ResizeJob& job) const {
+    return 70 + (job.bilinear ? 0 : job.x.outputs * copy(job.channels * size_of(job.dtype)));
+  }
 
  private:
   bool has_vectors_;
