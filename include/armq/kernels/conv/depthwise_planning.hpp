@@ -152,17 +152,25 @@ struct AlgorithmPlanner<ConvAlgorithm::sliding> {
   }
 
   /// A block stays within one image, and within the cache sets that its pixels' stride can reach.
-  /// Only floats come fast enough to need the first level, and only where vectors share a line.
+  /// The first level matters only where strips share a line, and use it up as quickly as floats do,
+  /// or wide vectors with a stride.
   [[gnu::cold]] static constexpr double fit(ConvPlan& plan, const WeightBounds&) {
     constexpr Index first_level_budget = 24 << 10, bytes_in_a_way = 4096, cache_line = 64;
+    constexpr Index shortest_slide = 32;
     const Index lanes = describe(plan.isa).lanes, pixel = pixel_bytes(plan);
-    const bool shares_lines = plan.kernel.dot == DotKind::floats && 4 * lanes < cache_line;
+    const bool quick =
+        plan.kernel.dot == DotKind::floats || (lanes >= 8 && plan.axes[3].stride > 1);
+    const bool shares_lines = quick && lanes * size_of(plan.kernel.input_type) < cache_line;
     const Index reachable = (shares_lines ? first_level_budget : staged_budget) /
                             std::max(std::gcd(pixel, bytes_in_a_way), std::min(pixel, cache_line));
     // With a dilation, only every other row of a block or fewer are in use at a time.
     const Index stops = reachable * std::min<Index>(plan.axes[2].dilation, 2) /
                         (plan.axes[2].stride * plan.axes[3].stride + 1);
-    choose_block(plan, std::max(stops, 2 * whole_tiles), [&] { return plan.axes[0].block == 1; });
+    choose_block(plan, std::max(stops, 2 * whole_tiles), [&] {
+      const bool cached = !shares_lines || lanes < 8 || block_stops(plan) <= shortest_slide ||
+                          block_slots(plan) + block_stops(plan) <= reachable;
+      return plan.axes[0].block == 1 && cached;
+    });
     set_panels(plan, 1, ceil_div(plan.layer.output_channels, lanes));
     // Small images have few blocks, so threads share out the channels too. A share has at least two
     // cache lines, and so holds the strip that a partial last one overlaps.

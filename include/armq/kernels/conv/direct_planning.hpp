@@ -107,8 +107,7 @@ struct AlgorithmPlanner<ConvAlgorithm::direct> {
     DirectPlan& direct = plan.direct;
     plan.sum.unit = matrix_side(isa, plan.kernel.dot);
     fit_direct_blocks(plan);
-    set_panels(plan, layer.groups,
-               block_stops(plan) == 1 ? single_row_vectors : panel_vectors(isa, false));
+    set_panels(plan, layer.groups, vectors_in_panel(plan));
     set_rows(plan, group_inputs);
     if (plan.kernel.dot == DotKind::quads && !bounds.fit_int8)
       direct.passes = most_passes(layer.weight_zero_point);
@@ -143,6 +142,17 @@ struct AlgorithmPlanner<ConvAlgorithm::direct> {
   }
 
  private:
+  /// A panel of one vector is bound by its loads, so an odd number goes in threes if that avoids
+  /// it.
+  static constexpr Index vectors_in_panel(const ConvPlan& plan) {
+    const IsaDescription& isa = describe(plan.isa);
+    if (block_stops(plan) == 1) return single_row_vectors;
+    const Index vectors = ceil_div(plan.layer.output_channels / plan.layer.groups, isa.lanes);
+    const bool threes =
+        has_triple_tile(isa, plan.kernel.dot) && vectors % 2 == 1 && vectors % 3 != 1;
+    return threes ? 3 : panel_vectors(isa, false);
+  }
+
   static constexpr double cycles(const ConvPlan& plan) {
     double products = product_cycles(plan, steps_to_spill);
     if (plan.kernel.dot == DotKind::byte_pairs)  // Its weights are widened as they are loaded.

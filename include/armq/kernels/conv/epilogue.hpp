@@ -137,7 +137,8 @@ void finish_line(const Line& line, Rows<Sum> sums) {
 template <class Sum, class Scope = FullScope>
 class Finisher {
  public:
-  /// `span` pixels at a time are adjacent, and each span is one row below the last.
+  /// All the pixels are adjacent if `span` is their `count`. Otherwise they are so many of each
+  /// row.
   Finisher(const OutputJob& job, const Panel& panel, Index first, Index count, Index span)
       : job_(job), panel_(panel), first_(first), count_(count), span_(span) {}
 
@@ -196,15 +197,22 @@ class Finisher {
   void finish_rows(Rows<T> sums) const {
     const OutputPlan& plan = job_.plan;
     if (is_even()) return finish_line<Scope>(even_line(), sums);
-    for (Index done = 0; done < count_;) {
-      const Index width = plan.extents[3];
-      const Index pixel = first_ + done / span_ * width + done % span_;
-      Line line{job_, panel_, panel_.channel,
-                simd::min(span_ - done % span_, width - pixel % width)};
-      for (Index axis = 3, rest = pixel; axis >= 0; rest /= plan.extents[axis--])
-        line.offset += rest % plan.extents[axis] * plan.strides[axis];
+    // Lines are short, so only the first of each plane is found by divisions.
+    const Index width = plan.extents[3], height = plan.extents[2], left = first_ % width;
+    const bool wraps = span_ == count_;
+    Index row = first_ / width, y = height, offset = 0;
+    for (Index done = 0, x = left; done < count_; ++row, ++y, offset += plan.strides[2]) {
+      if (y == height) {
+        y = row % height;
+        const Index plane = row / height;
+        offset = plane / plan.extents[1] * plan.strides[0] +
+                 plane % plan.extents[1] * plan.strides[1] + y * plan.strides[2];
+      }
+      const Line line{job_, panel_, offset + x * plan.strides[3] + panel_.channel,
+                      wraps ? simd::min(count_ - done, width - x) : span_};
       finish_line<Scope>(line, Rows<T>{sums.data + done * sums.stride, sums.stride});
       done += line.pixels;
+      if (wraps) x = 0;
     }
   }
 

@@ -76,8 +76,14 @@ constexpr Index tile_rows(const IsaDescription& isa, Index vectors) {
   return rows < 8 ? rows : 8;
 }
 
+/// With 16 registers, only floats leave room for three vectors: their step needs none to work in.
+constexpr bool has_triple_tile(const IsaDescription& isa, DotKind dot) {
+  return dot == DotKind::floats && isa.lanes == 8;
+}
+
 /// Picking takes registers of its own.
 constexpr Index tile_rows(const IsaDescription& isa, DotKind dot, Index vectors) {
+  if (vectors == 3 && has_triple_tile(isa, dot)) return 4;
   return dot == DotKind::picks && vectors == 2 ? 4 : tile_rows(isa, vectors);
 }
 

@@ -69,26 +69,10 @@ class PickedTile : public RegisterSums<Dot, Height, Width> {
         if constexpr (Picks == 2)
           products = _mm256_add_epi16(
               products, _mm256_maddubs_epi16(inputs[1], load_256(weights + pick_bytes)));
-        sums_[r][v - 1] = add_widened<(spare >= 0)>(sums_[r][v - 1], products);
+        sums_[r][v - 1] = dot_pairs(sums_[r][v - 1], products, _mm256_set1_epi16(1));
       }
     }
     packed = fresh + Picks * pick_bytes;
-  }
-
-  template <bool HoldsOnes>
-  ARMQ_INLINE static Ints add_widened(Ints sums, __m256i products) {
-    alignas(32) static constexpr std::int16_t ones[16] = {1, 1, 1, 1, 1, 1, 1, 1,
-                                                          1, 1, 1, 1, 1, 1, 1, 1};
-    if constexpr (HoldsOnes) {
-      asm volatile("vpaddd {%1, %0, %0|%0, %0, %1}"
-                   : "+x"(sums.data)
-                   : "x"(_mm256_madd_epi16(products, _mm256_set1_epi16(1))));
-      return sums;
-    }
-    asm volatile("vpmaddwd {%2, %1, %1|%1, %1, %2}\n\tvpaddd {%1, %0, %0|%0, %0, %1}"
-                 : "+x"(sums.data), "+x"(products)
-                 : "m"(ones));
-    return sums;
   }
 };
 
