@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "armq/analysis/json.hpp"
+#include "armq/analysis/names.hpp"
 #include "armq/analysis/terminal.hpp"
 #include "armq/passes/kit/ranges.hpp"
 #include "armq/runtime/thread_pool.hpp"
@@ -110,16 +111,35 @@ detail::JsonValue times_json(const std::vector<LayerTime>& layers) {
 void print_layers(const std::vector<LayerTime>& layers, std::ostream& out) {
   double total = 0;
   for (const LayerTime& layer : layers) total += layer.microseconds;
-  detail::TextTable table({"Layer", "Kernel", "Result", ">us", ">Of run", ">GMAC/s", ">Of peak"});
-  for (const auto& [step, microseconds, rate, peak] : layers) {
+  const auto labels =
+      detail::LayerLabels::of(layers, [](const LayerTime& layer) { return layer.step.layer; });
+  detail::TextTable table(
+      {">#", "Layer", "Kernel", "Result", ">us", ">Of run", ">GMAC/s", ">Of peak", ""});
+  bool saves_products = false, is_mistimed = false;
+  for (std::size_t row = 0; const auto& [step, microseconds, rate, peak] : layers) {
     const Type& result = step.result.type;
-    table.add({words(step.layer), words(step.kernel),
+    const double percent = peak > 0 ? std::round(100 * rate / peak) : 0;
+    const bool is_winograd = step.kernel.find("winograd") != std::string_view::npos;
+    (is_winograd ? saves_products : is_mistimed) |= percent > 100;
+    table.add({words(row), labels.cell(row), words(step.kernel),
                step.value == ValueId::none ? "" : words(result.dtype, result.shape),
                fixed(microseconds, 2), fixed(total > 0 ? 100 * microseconds / total : 0, 1) + '%',
-               rate > 0 ? fixed(rate / 1e3, 1) : "",
-               peak > 0 ? fixed(100 * rate / peak, 0) + '%' : ""});
+               rate > 0 ? fixed(rate / 1e3, 1) : "", peak > 0 ? fixed(percent, 0) + '%' : "",
+               percent <= 100 ? ""
+               : is_winograd  ? "*"
+                              : "**"});
+    ++row;
   }
-  out << table.text() << '\n';
+  out << table.text();
+  if (saves_products)
+    out << "*  Above 100%, as the multiply-adds are counted for the direct algorithm, and "
+           "Winograd's "
+           "needs fewer.\n";
+  if (is_mistimed)
+    out << "** Above 100%, as the kernel skips products with padding or zeros, or the processor "
+           "was "
+           "slower while the peak was timed.\n";
+  out << '\n';
 }
 
 }  // namespace

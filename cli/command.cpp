@@ -261,6 +261,7 @@ class CommandLine {
 
   void add_inspect(CLI::App& app) {
     app.add_flag("--json", options_.json, "Print JSON");
+    app.add_option("--html", options_.html, "Also write a page with plots")->type_name("FILE");
     add_sizes(app);
     add_memory(app);
     add_planning(app);
@@ -292,6 +293,7 @@ class CommandLine {
            "The largest error that is no fault: in steps, or for floats in real units")
         ->type_name("N")
         ->check(check_size);
+    app.add_flag("--keep-state", options_.keep_state, "Keep variables from sample to sample");
     app.add_flag("--json", options_.json, "Print JSON");
     app.add_option("--html", options_.html, "Also write a page with plots")->type_name("FILE");
     app.add_option("--scale", options_.scale, "The size of a step")

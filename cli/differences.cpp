@@ -19,7 +19,13 @@ Result<DiffReport> diff_arrays(const NamedTensor& expected, const NamedTensor& a
 
 Result<DiffReport> diff_layers(const Model& source, const Graph& lowered, const Samples& samples,
                                Isa isa, const PlanOptions& planning, const DiffOptions& options) {
-  const auto plan = [&](Graph graph) { return plan_model(std::move(graph), isa, planning); };
+  // The limits are those of a run. Its stages also store what a run passes on in registers.
+  ARMQ_TRY(source.named(plan_model(lowered, isa, planning)));
+  if (const OtherSide* other = options.against; other != nullptr && other->lowered)
+    ARMQ_TRY(detail::analysis::about(other->name, plan_model(*other->lowered, isa, planning)));
+  PlanOptions roomy = planning;
+  roomy.max_arena_bytes = detail::analysis::room_for(planning.max_arena_bytes);
+  const auto plan = [&](Graph graph) { return plan_model(std::move(graph), isa, roomy); };
   return detail::analysis::diff_layers({source, lowered, samples, plan, lower_model, options});
 }
 

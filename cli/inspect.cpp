@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <ostream>
@@ -6,13 +7,14 @@
 #include "armq/analysis/json.hpp"
 #include "armq/analysis/terminal.hpp"
 #include "armq/firmware/program_costs.hpp"
+#include "cli/inspect_page.hpp"
 #include "cli/planning.hpp"
 #include "cli/session.hpp"
 
 namespace armq::cli {
 namespace {
 
-using detail::JsonValue, detail::TextTable;
+using detail::JsonValue, detail::LayerLabels;
 using detail::planner::Program;
 using detail::planner::StepNote;
 
@@ -94,7 +96,6 @@ void add_firmware_json(JsonValue& whole, const Inspection& found) {
     JsonValue terms = JsonValue::object();
     work[i].for_each([&](std::string_view term, double count) { terms[words(term)] = count; });
     whole["layers"][i].update({{"flash_bytes", costs.layers[i].flash_bytes},
-                               {"live_bytes", costs.layers[i].live_bytes},
                                {"bands", found.program.notes[i].bands},
                                {"is_peak", i == costs.peak},
                                {"instructions", costs.layers[i].instructions},
@@ -115,7 +116,8 @@ JsonValue inspection_json(const Inspection& found) {
                       {"kernel", note.kernel},
                       {"shape", if_any(detail::json_of(result.shape))},
                       {"dtype", if_any(numpy_name(result.dtype))},
-                      {"macs", note.macs}});
+                      {"macs", note.macs},
+                      {"live_bytes", note.live_bytes}});
   }
   JsonValue whole{
       {"format", name_of(found.tosa.format)},
@@ -134,15 +136,16 @@ JsonValue inspection_json(const Inspection& found) {
   return whole;
 }
 
-void add_ends(TextTable& table, std::string_view side, const std::vector<End>& ends) {
+void add_ends(Table& table, std::string_view side, const std::vector<End>& ends) {
   Index position = 0;
   for (const auto& [name, type] : ends) {
     const Quantization& codes = type.quantization;
     const auto if_any = [known = has_one_scale(type)](const auto&... parts) {
       return known ? words(parts...) : std::string();
     };
-    table.add({words(side, ' ', position++), words(name), words(type.dtype, type.shape),
-               if_any(codes.scale), if_any(codes.zero_point), if_any(codes.min, "..", codes.max)});
+    table.rows.push_back({words(side, ' ', position++), words(name), words(type.dtype, type.shape),
+                          if_any(codes.scale), if_any(codes.zero_point),
+                          if_any(codes.min, "..", codes.max)});
   }
 }
 
@@ -155,47 +158,92 @@ void print_signatures(const Model& model, std::ostream& out) {
   out << "\n\n";
 }
 
-TextTable layer_table(const Inspection& found) {
+Table end_table(const Inspection& found) {
+  Table ends{{"End", "Name", "Type", ">Scale", ">Zero point", "Range"}};
+  add_ends(ends, "input", found.inputs());
+  add_ends(ends, "output", found.outputs());
+  return ends;
+}
+
+Table layer_table(const Inspection& found, const LayerLabels& labels) {
   const auto if_any = [](std::int64_t number) { return number == 0 ? "" : grouped(number); };
-  std::vector<std::string> titles{"Layer", "Kernel", "Result", ">MACs"};
-  if (found.firmware) titles.insert(titles.end(), {">Instructions", ">Flash", ">Live RAM", " "});
-  TextTable table(titles);
-  for (std::size_t i = 0; i < found.program.notes.size(); ++i) {
-    const StepNote& note = found.program.notes[i];
+  Table table{{">#", "Layer", "Kernel", "Result", ">MACs"}};
+  if (found.firmware) table.headings.insert(table.headings.end(), {">Instructions", ">Flash"});
+  table.headings.insert(table.headings.end(), {">Live RAM", " "});
+  const auto& notes = found.program.notes;
+  const auto peak = std::max_element(notes.begin(), notes.end(), [](const auto& a, const auto& b) {
+    return a.live_bytes < b.live_bytes;
+  });
+  for (std::size_t i = 0; i < notes.size(); ++i) {
+    const StepNote& note = notes[i];
     const Type result = found.planned.type(note.result);
     std::vector<std::string> cells{
-        words(found.planned.name(note.layer)),
+        words(i), labels.cell(i),
         words(note.kernel, note.bands > 1 ? words(", ", note.bands, " bands") : ""),
         note.result == ValueId::none ? "" : words(result.dtype, result.shape), if_any(note.macs)};
     if (found.firmware) {
       const FirmwareCosts::Layer& cost = found.firmware->layers[i];
-      cells.insert(cells.end(),
-                   {if_any(cost.instructions), if_any(cost.flash_bytes), grouped(cost.live_bytes),
-                    i == found.firmware->peak ? "peak" : ""});
+      cells.insert(cells.end(), {if_any(cost.instructions), if_any(cost.flash_bytes)});
     }
-    table.add(cells);
+    cells.insert(cells.end(), {grouped(note.live_bytes), &note == &*peak ? "peak" : ""});
+    table.rows.push_back(std::move(cells));
   }
   return table;
 }
 
+std::string operators_line(const Inspection& found) {
+  std::string line;
+  for (const auto& [name, count] : found.operators())
+    line += words(line.empty() ? "TOSA operators: " : ", ", count, ' ', name);
+  return line;
+}
+
+std::string totals_line(const Inspection& found) {
+  std::string line = words("On ", found.isa, ": ", grouped(found.macs()), " MACs, ");
+  if (found.firmware)
+    line += words("about ", grouped(found.firmware->instructions), " instructions, ");
+  line += words("an arena of ", grouped(found.arena_bytes()), " bytes, ");
+  if (found.program.state_bytes != 0)
+    line += words(grouped(found.program.state_bytes), " bytes of state, ");
+  return line += words("and ", grouped(found.constant_bytes()), " bytes of constants");
+}
+
+LayerLabels labels_of(const Inspection& found) {
+  return LayerLabels::of(found.program.notes,
+                         [&](const StepNote& note) { return found.planned.name(note.layer); });
+}
+
 void print_inspection(const Inspection& found, std::ostream& out) {
   print_signatures(found.tosa, out);
-  TextTable ends({"End", "Name", "Type", ">Scale", ">Zero point", "Range"});
-  add_ends(ends, "input", found.inputs());
-  add_ends(ends, "output", found.outputs());
-  out << ends.text();
+  out << end_table(found).text() << '\n' << layer_table(found, labels_of(found)).text() << '\n';
+  if (const std::string operators = operators_line(found); !operators.empty())
+    out << operators << '\n';
+  out << totals_line(found) << '\n';
+}
 
-  out << '\n' << layer_table(found).text();
-
-  std::string_view separator = "\nTOSA operators: ";
-  for (const auto& [name, count] : found.operators())
-    out << std::exchange(separator, ", ") << count << ' ' << name;
-  out << "\nOn " << name_of(found.isa) << ": " << grouped(found.macs()) << " MACs, ";
-  if (found.firmware) out << "about " << grouped(found.firmware->instructions) << " instructions, ";
-  out << "an arena of " << grouped(found.arena_bytes()) << " bytes, ";
-  if (found.program.state_bytes != 0)
-    out << grouped(found.program.state_bytes) << " bytes of state, ";
-  out << "and " << grouped(found.constant_bytes()) << " bytes of constants\n";
+std::string inspection_page(const Inspection& found, std::string_view model) {
+  const auto column = [](const auto& rows, auto figure) {
+    std::vector<std::int64_t> figures;
+    figures.reserve(rows.size());
+    for (const auto& row : rows) figures.push_back(row.*figure);
+    return figures;
+  };
+  const LayerLabels labels = labels_of(found);
+  InspectionPage page(model, labels);
+  page.summary(totals_line(found), end_table(found));
+  page.plot("Memory by layer",
+            "The tensors and scratch that are live during each step. The arena also has the gaps "
+            "between them.",
+            "bytes", column(found.program.notes, &StepNote::live_bytes));
+  page.plot("Work by layer", "The multiply-adds of each step, by the direct algorithm.", "MACs",
+            column(found.program.notes, &StepNote::macs));
+  if (found.firmware) {
+    page.plot("Instructions by layer", "An estimate of what each step executes.", "instructions",
+              column(found.firmware->layers, &FirmwareCosts::Layer::instructions));
+    page.plot("Flash by layer", "The constants that each step is the first to read.", "bytes",
+              column(found.firmware->layers, &FirmwareCosts::Layer::flash_bytes));
+  }
+  return std::move(page).finish(layer_table(found, labels), operators_line(found));
 }
 
 }  // namespace
@@ -220,6 +268,10 @@ Result<Exit> inspect(const Options& options, const Console& console) {
 
   Inspection found{model, planned, program, isa, {}};
   if (firmware) found.firmware = detail::firmware::costs_of(program, planned, isa);
+  if (!options.html.empty()) {
+    const std::string page = inspection_page(found, options.model);
+    ARMQ_TRY(session.write(options.html, std::as_bytes(std::span(page))));
+  }
   if (options.json)
     console.out << detail::json_text(inspection_json(found)) << '\n';
   else

@@ -127,6 +127,16 @@ TEST(Compare, NamesTheUsualCauses) {
   EXPECT_THAT(causes_of(turned, sound, "NCHW"), HasSubstr("expected ones are read as NHWC"));
 }
 
+TEST(Compare, NamesClippingAmidNoise) {
+  const Tensor sound = noise({2, 5, 9, 11});
+  std::mt19937 random(4);
+  const Fault clip = [&](double x, const Shape&) {
+    return std::clamp(x + static_cast<double>(random() % 5) - 2, -50.0, 50.0);
+  };
+  EXPECT_THAT(causes_of(sound, with_fault(sound, clip)),
+              HasSubstr("clipping: the actual values stop at -50 and 50"));
+}
+
 TEST(Compare, SeesNoCauseInNoiseOrInOneValue) {
   const Tensor sound = noise({2, 5, 9, 11});
   std::mt19937 random(4);

@@ -5,7 +5,9 @@ import json
 import numpy as np
 import pytest
 from analysis.hunt import FIXTURES, LAYERS, causes_of, layers_of, parting
-from peers.command import ROOT, call
+from peers.command import ROOT, call, stack
+from peers.tflite_model import Net as TfliteNet
+from peers.tflite_state_cases import CASES, assign, read, variable
 
 CORPUS = ROOT.parent / "shared" / "corpus"
 
@@ -83,6 +85,36 @@ def test_the_first_sample_that_parts_is_shown(hunt):
     np.save(hunt.input, np.stack([hunt.image * 0, hunt.image, hunt.image]))
     other = hunt.save("other")
     assert hunt.diff(other, "--tolerance", 200)["sample"] == 1
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.name}-{case.dtype}")
+def test_variables_last_from_sample_to_sample(case, tmp_path):
+    net, model = TfliteNet(case.dtype, np.random.default_rng(0)), tmp_path / "model.tflite"
+    net.end(case.build(net))
+    model.write_bytes(net.serialize())
+    inputs = []
+    for i, array in enumerate(stack([net.sample() for _ in range(6)])):
+        inputs.append(tmp_path / f"{i}.npy")
+        np.save(inputs[-1], array)
+    for against in [], ["--against", model]:
+        report = json.loads(call("diff", model, *inputs, *against, "--keep-state", "--json").stdout)
+        assert report["samples"] == 6
+        assert report["sqnr_db"] is None or report["sqnr_db"] > 40
+
+
+def test_a_fault_in_the_state_shows_only_if_it_is_kept(tmp_path):
+    for name in "model", "other":
+        net = TfliteNet("float32", np.random.default_rng(0))
+        x = net.input(2, 16)
+        state = variable(net, x.codes, 2, 16)
+        before = read(net, state, x.codes)
+        assign(net, state, x if name == "model" else net.op("ABS", x))
+        net.end(net.op("SUB", before, x))
+        (tmp_path / name).write_bytes(net.serialize())
+    np.save(tmp_path / "x.npy", stack([net.sample() for _ in range(3)])[0])
+    words = ["diff", tmp_path / "model", tmp_path / "x.npy", "--against", tmp_path / "other"]
+    assert json.loads(call(*words, "--json").stdout)["sqnr_db"] is None
+    assert json.loads(call(*words, "--keep-state", "--json", status=1).stdout)["sqnr_db"] < 20
 
 
 @pytest.mark.skipif(not CORPUS.exists(), reason="the corpus is not beside the checkout")

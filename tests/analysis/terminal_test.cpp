@@ -3,8 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <limits>
+#include <set>
 
 #include "armq/analysis/json.hpp"
+#include "armq/analysis/names.hpp"
 
 namespace armq::detail {
 namespace {
@@ -36,6 +38,43 @@ TEST(Terminal, TablesAlignCharactersAndNotBytes) {
   TextTable table({"Name", ">N"});
   table.add({"\xC3\xA9", "100"});
   EXPECT_EQ(table.text(), "Name    N\n\xC3\xA9     100\n");
+}
+
+TEST(Names, KeepWhatTellsThemApart) {
+  using Names = std::vector<std::string>;
+  const Names brief{"net/a/Relu", "net/b/Relu", ""};
+  EXPECT_EQ(short_names(brief), brief);
+
+  const std::string fused(50, 'x');
+  EXPECT_EQ(short_names({"x", "net/a/Relu;" + fused, "net/b/Relu;" + fused, "net/a/Relu;" + fused}),
+            (Names{"x", "a/Relu", "b/Relu", "a/Relu"}));
+
+  Names blocks;
+  for (int i = 0; i < 12; ++i)
+    for (const char* part : {"query", "key"})
+      blocks.push_back(
+          words("model.encoder.layers.", i, ".attention.self_attention.", part, ".linear"));
+  const std::string last = short_names(blocks).back();
+  EXPECT_TRUE(last.find("layers.11") != std::string::npos && last.find("key") != std::string::npos)
+      << last;
+}
+
+TEST(Names, StayDistinct) {
+  const std::string side(60, 'x');
+  const std::vector<std::string> names{side + 'a' + side,
+                                       side + 'b' + side,
+                                       "net/a;" + side,
+                                       "net/b;" + side,
+                                       "net/c",
+                                       "a",
+                                       "a (2)",
+                                       "net/",
+                                       ";" + side,
+                                       "/",
+                                       ""};
+  const std::vector<std::string> brief = short_names(names);
+  EXPECT_EQ(std::set(brief.begin(), brief.end()).size(), names.size());
+  for (const std::string& name : brief) EXPECT_LE(name.size(), NameShortener::widest + 4);
 }
 
 TEST(Json, EscapesNamesAndKeepsEveryDigit) {

@@ -55,6 +55,7 @@ WRITERS = {
     "lower": ["lower", "model.onnx", "-o"],
     "emit": ["emit", "model.onnx", "--name", "net", "-o"],
     "diff": ["diff", "model.onnx", "x.npy", "--html"],
+    "inspect": ["inspect", "model.onnx", "--html"],
 }
 
 

@@ -54,31 +54,37 @@ inline Status check_options(const CompareOptions& options, const Shape& shape) {
                "; give one of N, C, D, H, W and ? for each axis");
 }
 
-inline void measure(const Errors& errors, Comparison& found) {
-  double signal = 0, noise = 0;
-  Shape position = found.largest_at = Shape::filled(found.shape.size(), 0);
-  for (std::size_t i = 0; i < errors.sizes.size(); ++i, advance(position, found.shape)) {
-    const double size = errors.sizes[i];
-    if (std::isfinite(errors.expected[i])) signal += errors.expected[i] * errors.expected[i];
-    noise += size * size;
+/// All of a comparison but where the errors lie and why.
+inline Comparison measure(const Errors& errors) {
+  Comparison found;
+  found.shape = errors.shape;
+  found.step = errors.step;
+  Index largest_at = 0;
+  for (Index at = 0; at < errors.count; ++at) {
+    const double size = errors.size(at), expected = errors.expected[at];
+    if (std::isfinite(expected)) found.signal += expected * expected;
+    found.noise += size * size;
     found.differing += size != 0;
-    found.shared_nans += std::isnan(errors.expected[i]) && std::isnan(errors.actual[i]);
+    found.shared_nans += std::isnan(expected) && size == 0;
     found.beyond_tolerance += size > errors.tolerance;
     if (size <= found.largest_error) continue;
     found.largest_error = size;
-    found.largest_at = position;
-    found.expected = errors.expected[i];
-    found.actual = errors.actual[i];
+    largest_at = at;
   }
-  found.sqnr_db =
-      noise == 0 ? std::numeric_limits<double>::infinity() : 10 * std::log10(signal / noise);
+  found.largest_at = Shape::filled(found.shape.size(), 0);
+  found.sqnr_db = sqnr_of(found.signal, found.noise);
+  if (found.differing == 0) return found;
+  found.largest_at = position_of(largest_at, found.shape);
+  found.expected = errors.expected[largest_at];
+  found.actual = errors.actual[largest_at];
+  return found;
 }
 
 inline void count_along_axes(const Errors& errors, Comparison& found) {
   for (Index axis = 0; axis < found.shape.size(); ++axis)
     found.axes.push_back({axis_name(found.layout, axis),
                           std::vector<Index>(static_cast<std::size_t>(found.shape[axis]), 0)});
-  errors.for_each([&](std::size_t, const Shape& at) {
+  errors.for_each_placed([&](Index, const Shape& at) {
     for (std::size_t axis = 0; axis < found.axes.size(); ++axis)
       ++found.axes[axis].counts[static_cast<std::size_t>(at[axis])];
   });
@@ -103,11 +109,11 @@ inline Comparison::Map map_worst_slice(const Errors& errors, std::string_view la
   const auto slice_of = [&](const Shape& at) {
     Index slice = 0;
     for (Index axis = 0; axis < at.size(); ++axis)
-      slice = slice * slices[axis] + at[axis] % slices[axis];
+      if (slices[axis] != 1) slice = slice * slices[axis] + at[axis];
     return static_cast<std::size_t>(slice);
   };
   std::vector<double> sums(static_cast<std::size_t>(element_count(slices)), 0.0);
-  errors.for_each([&](std::size_t i, const Shape& at) { sums[slice_of(at)] += errors.sizes[i]; });
+  errors.for_each_placed([&](Index i, const Shape& at) { sums[slice_of(at)] += errors.size(i); });
   const auto worst = static_cast<std::size_t>(std::ranges::max_element(sums) - sums.begin());
 
   Comparison::Map map;
@@ -118,19 +124,31 @@ inline Comparison::Map map_worst_slice(const Errors& errors, std::string_view la
   map.columns = std::min(shape[across], Comparison::Map::side);
   map.cells.assign(static_cast<std::size_t>(map.rows * map.columns), 0.0);
   Shape within;
-  errors.for_each([&](std::size_t i, const Shape& at) {
+  errors.for_each_placed([&](Index i, const Shape& at) {
     if (slice_of(at) != worst) return;
     within = at;
     const Index row = at[down] % height * map.rows / height;
     const Index column = at[across] * map.columns / shape[across];
     double& cell = map.cells[static_cast<std::size_t>(row * map.columns + column)];
-    cell = std::max(cell, errors.sizes[i]);
+    cell = std::max(cell, errors.size(i));
   });
   for (Index axis = 0; axis < shape.size(); ++axis)
     map.slice +=
         words(axis == 0 ? "[" : ", ", axis == down || axis == across ? ":" : words(within[axis]));
   map.slice += ']';
   return map;
+}
+
+/// Adds the rest to what `measure` found.
+inline Comparison describe(Errors errors, Comparison found, std::string_view layout) {
+  found.layout = layout.empty() ? guess_layout(found.shape) : layout;
+  if (found.differing == 0) return found;
+  if (found.beyond_tolerance == 0) errors.tolerance = 0;
+  errors.mark();
+  count_along_axes(errors, found);
+  found.map = map_worst_slice(errors, found.layout);
+  found.causes = Diagnosis(errors, found).causes();
+  return found;
 }
 
 }  // namespace detail::analysis
@@ -144,19 +162,8 @@ inline Result<Comparison> compare(const Tensor& expected, const Tensor& actual,
                  " differ");
   ARMQ_TRY(analysis::check_options(options, expected.shape()));
 
-  analysis::Errors errors(expected, actual, options);
-  Comparison found;
-  found.shape = errors.shape;
-  found.layout = options.layout.empty() ? analysis::guess_layout(found.shape) : options.layout;
-  found.step = errors.step;
-  analysis::measure(errors, found);
-  if (found.differing == 0) return found;
-
-  if (found.beyond_tolerance == 0) errors.tolerance = 0;
-  analysis::count_along_axes(errors, found);
-  found.map = analysis::map_worst_slice(errors, found.layout);
-  found.causes = analysis::Diagnosis(errors, found).causes();
-  return found;
+  const analysis::Errors errors(expected, actual, options);
+  return analysis::describe(errors, analysis::measure(errors), options.layout);
 }
 
 }  // namespace armq

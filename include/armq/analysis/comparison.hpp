@@ -68,6 +68,7 @@ struct Comparison {
   double expected = 0, actual = 0;  ///< The reals there.
   double step = 0;                  ///< Zero: there is none.
   double sqnr_db = 0;               ///< Infinite if nothing differs.
+  double signal = 0, noise = 0;     ///< The sums of squares that give it.
 
   // These describe the errors beyond the tolerance, or else all. They are empty if there are none.
   std::vector<Axis> axes;

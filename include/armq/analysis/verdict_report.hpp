@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "armq/analysis/json.hpp"
+#include "armq/analysis/names.hpp"
 #include "armq/analysis/terminal.hpp"
 #include "armq/targets/verdict.hpp"
 
@@ -39,6 +40,16 @@ inline std::string share_text(const armq::Verdict& verdict) {
                counted(parts, "part"), ", and the CPU the rest\n");
 }
 
+inline std::vector<Finding> with_short_names(std::vector<Finding> findings) {
+  std::vector<std::string> names;
+  for (const Finding& finding : findings)
+    for (const Finding::Layer& layer : finding.layers) names.push_back(layer.name);
+  NameShortener shorten(names);
+  for (std::size_t i = 0; Finding & finding : findings)
+    for (Finding::Layer& layer : finding.layers) layer.name = shorten(names[i++]);
+  return findings;
+}
+
 inline JsonValue findings_json(const std::vector<Finding>& findings, bool refusals) {
   JsonValue items = JsonValue::array();
   for (const Finding& finding : findings) {
@@ -58,8 +69,9 @@ inline JsonValue findings_json(const std::vector<Finding>& findings, bool refusa
 /// A line for each cause, then the verdict, and the share of the work that the target would do.
 inline std::string text_of(const Verdict& verdict) {
   std::string text;
+  const std::vector<Finding> findings = detail::with_short_names(verdict.findings);
   for (const bool refuses : {true, false})
-    for (const Finding& finding : verdict.findings)
+    for (const Finding& finding : findings)
       if (finding.refuses == refuses)
         text += (refuses ? "" : "warning: ") + detail::printable_line(finding.line()) + '\n';
   if (!verdict.model.name.empty()) text += detail::printable_line(verdict.model.name) + ": ";

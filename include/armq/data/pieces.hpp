@@ -99,7 +99,7 @@ class BatchCutter {
   }
 
   std::optional<Model> cut(const Graph& whole, Index batch, Index piece, bool may_stay) const {
-    if (batch < 2) return std::nullopt;
+    if (batch < 2 || (may_stay && piece >= batch)) return std::nullopt;
     const Values inputs = whole.inputs();
     for (std::size_t i = 0; i < arrays_.size(); ++i)  // Other inputs must not hold samples.
       if (!is_cut(i) && element_count(arrays_[i].shape) != element_count(whole.shape(inputs[i])))

@@ -15,13 +15,15 @@
 
 namespace armq::detail::analysis {
 
+inline constexpr std::string_view padding_advice = ": padding, or the value that pads";
+
 /// Knows the patterns that usual faults leave. It names none that chance would give as easily.
 class Diagnosis {
  public:
   /// There is at least one error, and `found` is whole but for its causes.
   Diagnosis(const Errors& errors, const Comparison& found) : errors_(errors), found_(found) {
-    errors.for_each([&](std::size_t, const Shape&) { ++count_; });
-    for (std::size_t i = 0; i < errors.sizes.size(); ++i) {
+    errors.for_each([&](Index) { ++count_; });
+    for (Index i = 0; i < errors.count; ++i) {
       expected_.add(errors.expected[i]);
       actual_.add(errors.actual[i]);
     }
@@ -63,9 +65,7 @@ class Diagnosis {
   template <class Predicate>
   bool always(const Predicate& holds) const {
     bool all = true;
-    errors_.for_each([&](std::size_t i, const Shape&) {
-      all = all && holds(errors_.expected[i], errors_.actual[i]);
-    });
+    errors_.for_each([&](Index i) { all = all && holds(errors_.expected[i], errors_.actual[i]); });
     return all;
   }
 
@@ -86,14 +86,14 @@ class Diagnosis {
     if (count_ < 2 || found_.largest_error <= 2 * slack) return false;
     const Probe probe(shape);
     const std::vector<Index> here = probe.offsets(dense_strides(shape));
-    const double *expected = errors_.expected.data(), *actual = errors_.actual.data();
+    const Reals *expected = &errors_.expected, *actual = &errors_.actual;
     for (const Shape& order : orders_where(shape, [](const Shape&) { return true; })) {
       // Either side may be the one that was moved.
       for (const auto& [still, moved] :
            {std::pair(expected, actual), std::pair(actual, expected)}) {
         const Shape strides = strides_in(shape, order);
         const auto agree = [&, still = still, moved = moved](Index a, Index b) {
-          return distance(still[a], moved[b]) <= slack;
+          return distance((*still)[a], (*moved)[b]) <= slack;
         };
         if (!std::ranges::equal(here, probe.offsets(strides), agree) || !everywhere(strides, agree))
           continue;
@@ -121,17 +121,16 @@ class Diagnosis {
 
   bool offset() {
     Range gaps;
-    Index unclipped = 0, moved = 0;
-    for (std::size_t i = 0; i < errors_.sizes.size(); ++i) {
+    Index unclipped = 0;
+    for (Index i = 0; i < errors_.count; ++i) {
       if (!actual_.has_within(errors_.actual[i]) || !expected_.has_within(errors_.expected[i]))
         continue;
       gaps.add(errors_.actual[i] - errors_.expected[i]);
       ++unclipped;
-      moved += errors_.sizes[i] != 0;
+      if (errors_.size(i) == 0 || gaps.high - gaps.low > 2 * noise_) return false;
     }
     const double middle = (gaps.low + gaps.high) / 2, spread = gaps.high - gaps.low;
-    if (unclipped < 2 || moved < unclipped || spread > 2 * noise_ || spread > std::abs(middle) / 2)
-      return false;
+    if (unclipped < 2 || spread > std::abs(middle) / 2) return false;
     if (found_.largest_error > std::abs(middle) + 2 * noise_) return false;
     if (errors_.step != 0 && found_.largest_error <= noise_)
       return say(Kind::one_step, "everything is off by one step, too ", middle > 0 ? "high" : "low",
@@ -149,32 +148,51 @@ class Diagnosis {
     return say(Kind::one_step, "nothing is off by more than one step: another rounding");
   }
 
+  /// The ends at which one side stops while the other goes on, if that makes most of the error.
+  /// The rest may be the noise of rounded weights.
+  std::string cut_ends(const Reals& cut, const Range& range, const Reals& whole) const {
+    constexpr double most = 0.8;
+    if (!(range.low < range.high)) return {};
+    double all = 0, explained = 0;
+    Index below = 0, above = 0;
+    errors_.for_each([&](Index i) {
+      const bool is_below = cut[i] == range.low && whole[i] < range.low;
+      const bool is_above = cut[i] == range.high && whole[i] > range.high;
+      const double power = errors_.size(i) * errors_.size(i);
+      all += power;
+      if (is_below || is_above) explained += power;
+      below += is_below;
+      above += is_above;
+    });
+    // Any tensor has one largest value; only several there, or the last code, make a bound.
+    const auto is_bound = [&](Index count, double real, std::int64_t last_code) {
+      const auto steps = static_cast<double>(last_code - errors_.codes.zero_point);
+      return count > 1 ||
+             (count == 1 && errors_.codes && std::abs(real / errors_.step - steps) < 0.01);
+    };
+    const bool low = is_bound(below, range.low, errors_.codes.min);
+    const bool high = is_bound(above, range.high, errors_.codes.max);
+    if (explained < most * all || (!low && !high)) return {};
+    return low && high ? words(range.low, " and ", range.high)
+                       : words(low ? range.low : range.high);
+  }
+
   bool clipping() {
-    if (count_ < 2) return false;
-    // One side is the other one, cut off at the ends of its own range.
-    const auto is_cut = [&](double whole, double cut, const Range& range) {
-      return range.low < range.high &&
-             std::abs(std::clamp(whole, range.low, range.high) - cut) <= errors_.tolerance &&
-             (whole < range.low || whole > range.high);
-    };
-    const auto ends = [&](const Range& narrow, const Range& wide) {
-      const bool low = wide.low < narrow.low - errors_.tolerance;
-      const bool high = wide.high > narrow.high + errors_.tolerance;
-      return low && high ? words(narrow.low, " and ", narrow.high)
-                         : words(low ? narrow.low : narrow.high);
-    };
-    if (always([&](double expected, double actual) { return is_cut(expected, actual, actual_); }))
-      return say(Kind::saturation, "saturation: the actual values stop at ",
-                 ends(actual_, expected_), ", where the expected ones go on");
-    if (always([&](double expected, double actual) { return is_cut(actual, expected, expected_); }))
-      return say(Kind::lost_clamp, "a ReLU or clamp is lost: the expected values stop at ",
-                 ends(expected_, actual_), ", where the actual ones go on");
+    if (const std::string ends = cut_ends(errors_.actual, actual_, errors_.expected); !ends.empty())
+      return is_clipped_ = say(Kind::saturation, "clipping: the actual values stop at ", ends,
+                               ", where the expected ones go on");
+    if (const std::string ends = cut_ends(errors_.expected, expected_, errors_.actual);
+        !ends.empty())
+      return is_clipped_ = say(Kind::lost_clamp, "clipping: the expected values stop at ", ends,
+                               ", where the actual ones go on; ",
+                               ends == "0" ? "a ReLU or clamp is lost"
+                                           : "their range is too narrow, or a clamp is lost");
     return false;
   }
 
   void scale() {
     LineFit line;
-    for (std::size_t i = 0; i < errors_.sizes.size(); ++i)
+    for (Index i = 0; i < errors_.count; ++i)
       if (actual_.has_within(errors_.actual[i]) && expected_.has_within(errors_.expected[i]))
         line.add(errors_.expected[i], errors_.actual[i]);
     if (line.count() < 4 || line.explained() < 0.98) return;
@@ -222,13 +240,14 @@ class Diagnosis {
   }
 
   bool borders() {
+    if (is_clipped_) return false;  // The largest values often lie there.
     const Shape& shape = errors_.shape;
     Shape spatial;
     for (Index axis = 0; axis < shape.size(); ++axis)
       if (is_spatial(axis) && shape[axis] > 2) spatial.push_back(axis);
     if (spatial.empty()) return false;
     Index width = 0;
-    errors_.for_each([&](std::size_t, const Shape& at) {
+    errors_.for_each_placed([&](Index, const Shape& at) {
       Index depth = std::numeric_limits<Index>::max();
       for (const Index axis : spatial)
         depth = std::min({depth, at[axis] + 1, shape[axis] - at[axis]});
@@ -241,13 +260,13 @@ class Diagnosis {
     // A border that is wide beside the tensor is rather a spot in its middle.
     const bool is_thin = width == 1 || inner >= 0.25;
     return is_thin && std::pow(1 - inner, static_cast<double>(count_)) <= by_chance &&
-           say(Kind::borders, "only the borders are wrong, ", width,
-               " deep: padding, or the value that pads");
+           say(Kind::borders, "only the borders are wrong, ", width, " deep", padding_advice);
   }
 
   const Errors& errors_;
   const Comparison& found_;
   Index count_ = 0;
+  bool is_clipped_ = false;
   Range expected_, actual_;
   double noise_ = 0;  ///< The error of a rounding.
   std::vector<Comparison::Cause> causes_;

@@ -4,7 +4,9 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -22,8 +24,13 @@ struct Convention {
 /// Gives the tensors of a dump the types of the layers that they may be from.
 class DumpReader {
  public:
-  DumpReader(const std::vector<Layer>& layers, Convention convention)
-      : layers_(layers), convention_(convention) {}
+  DumpReader(const std::vector<Layer>& layers, Convention convention) : convention_(convention) {
+    for (const Layer& layer : layers) {
+      const Kind kind{layer.type.dtype, !!layer.type.quantization, layer.output >= 0};
+      std::vector<Kind>& kinds = kinds_[element_count(layer.type.shape)];
+      if (std::ranges::count(kinds, kind) == 0) kinds.push_back(kind);
+    }
+  }
 
   /// Codes may be saved in a type that is wider than their layer's, such as Python's integers. This
   /// gives the tensor in each type that it may stand for.
@@ -34,11 +41,10 @@ class DumpReader {
     if (std::optional<Observed> bits = as_unsigned(saved)) return {*std::move(bits)};
     std::vector<Observed> found;
     std::vector<DType> tried;
-    for (const Layer& layer : layers_) {
-      if (element_count(layer.type.shape) != saved.tensor.size() || !is_integer(layer.type.dtype))
-        continue;
-      const bool is_narrower = size_of(layer.type.dtype) < std::min<Index>(size_of(wide), 4);
-      const DType dtype = is_narrower ? as_stored(layer.type.dtype) : wide;
+    for (const Kind& layer : kinds_of(saved.tensor.size())) {
+      if (!is_integer(layer.dtype)) continue;
+      const bool is_narrower = size_of(layer.dtype) < std::min<Index>(size_of(wide), 4);
+      const DType dtype = is_narrower ? as_stored(layer.dtype) : wide;
       if (dtype == DType::float32 || std::ranges::count(tried, dtype) != 0) continue;
       tried.push_back(dtype);
       if (!is_narrower)
@@ -55,36 +61,43 @@ class DumpReader {
     std::vector<Tensor> found;
     const auto add = [&](DType dtype) {
       if (std::ranges::count(found, dtype, &Tensor::dtype) != 0) return false;
-      Tensor& tensor = found.emplace_back(dtype, Shape{raw.size() / size_of(dtype)});
-      std::ranges::copy(raw.bytes(), tensor.bytes().begin());
+      found.push_back(tensor_of(dtype, {raw.size() / size_of(dtype)}, raw.bytes()));
       return true;
     };
-    const auto fits = [&](const Layer& layer, DType dtype) {
-      return element_count(layer.type.shape) * size_of(dtype) == raw.size();
+    const auto kinds_in = [&](Index width) {
+      return raw.size() % width == 0 ? kinds_of(raw.size() / width) : std::span<const Kind>();
     };
-    for (const Layer& layer : layers_)
-      if (fits(layer, layer.type.dtype)) add(as_stored(layer.type.dtype));
-    for (const Layer& layer : layers_)
-      if (layer.type.quantization && fits(layer, DType::float32) && add(DType::float32) &&
-          !are_plausible(found.back()))
-        found.pop_back();
+    for (const Index width : {1, 2, 4, 8})
+      for (const Kind& layer : kinds_in(width))
+        if (size_of(layer.dtype) == width) add(as_stored(layer.dtype));
+    if (std::ranges::any_of(kinds_in(size_of(DType::float32)), &Kind::has_codes) &&
+        add(DType::float32) && !are_plausible(found.back()))
+      found.pop_back();
     if (found.empty()) found.push_back(raw);
     return found;
   }
 
  private:
+  struct Kind {
+    DType dtype;
+    bool has_codes, is_output;
+
+    bool operator==(const Kind&) const = default;
+  };
+
+  /// Those of the layers with so many elements.
+  std::span<const Kind> kinds_of(Index size) const {
+    const auto found = kinds_.find(size);
+    return found == kinds_.end() ? std::span<const Kind>() : found->second;
+  }
+
   /// A run of a TOSA file leaves the bits of unsigned ends in the signed type.
   std::optional<Observed> as_unsigned(const Observed& saved) const {
-    for (const Layer& layer : layers_) {
-      const DType dtype = layer.type.dtype;
-      if (!convention_.flips_sign || !is_unsigned(dtype) || layer.output < 0 ||
-          rules::signed_twin(dtype) != saved.tensor.dtype() ||
-          element_count(layer.type.shape) != saved.tensor.size())
-        continue;
-      Observed bits{saved.name, Tensor(dtype, saved.tensor.shape())};
-      std::ranges::copy(saved.tensor.bytes(), bits.tensor.bytes().begin());
-      return bits;
-    }
+    for (const Kind& layer : kinds_of(saved.tensor.size()))
+      if (convention_.flips_sign && is_unsigned(layer.dtype) && layer.is_output &&
+          rules::signed_twin(layer.dtype) == saved.tensor.dtype())
+        return Observed{saved.name,
+                        tensor_of(layer.dtype, saved.tensor.shape(), saved.tensor.bytes())};
     return std::nullopt;
   }
 
@@ -123,7 +136,7 @@ class DumpReader {
     return usual >= 9 * odd;
   }
 
-  const std::vector<Layer>& layers_;
+  std::map<Index, std::vector<Kind>> kinds_;
   Convention convention_;
 };
 

@@ -8,7 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "armq/analysis/diff/float_elements.hpp"
 #include "armq/analysis/diff/float_layers.hpp"
+#include "armq/analysis/diff/lifetimes.hpp"
 #include "armq/graph/recurrent.hpp"
 #include "armq/graph/validate.hpp"
 #include "armq/passes/recurrent/lower_recurrences.hpp"
@@ -25,12 +27,12 @@ class FloatEvaluator {
   using Fallback = std::function<Result<Tensor>(NodeId, const Operands&)>;
 
   explicit FloatEvaluator(const Graph& graph, Observer observer = {}, Fallback fallback = {})
-      : graph_(&graph), observer_(std::move(observer)), fallback_(std::move(fallback)) {
-    for (const Graph::Variable& variable : graph.variables())
-      variables_.push_back(variable.initial == ValueId::none
-                               ? Tensor(variable.type.dtype, variable.type.shape)
-                               : graph.constant(variable.initial));
-  }
+      : graph_(&graph),
+        observer_(std::move(observer)),
+        fallback_(std::move(fallback)),
+        variables_(analysis::initial_state(graph)) {}
+
+  analysis::State& state() { return variables_; }
 
   /// It is good until the next value is bound.
   const Tensor& operator[](ValueId value) {
@@ -42,11 +44,17 @@ class FloatEvaluator {
     values_[value] = std::move(tensor);
   }
 
-  /// The outputs of a block.
-  Result<std::vector<Tensor>> run(std::vector<Tensor> inputs, BlockId block = BlockId::main) {
-    bind_all(graph_->inputs(block), std::move(inputs));
-    for (const NodeId node : graph_->nodes(block)) ARMQ_TRY(step(node));
-    return gather(graph_->outputs(block));
+  void forget(ValueId value) { values_[value] = Tensor(); }
+
+  /// The graph's outputs. It keeps a value only until its last use.
+  Result<std::vector<Tensor>> run(std::vector<Tensor> inputs) {
+    bind_all(graph_->inputs(), std::move(inputs));
+    const std::vector<Values> ending = analysis::last_uses(*graph_);
+    for (std::size_t i = 0; const NodeId node : graph_->nodes(BlockId::main)) {
+      ARMQ_TRY(step(node));
+      for (const ValueId value : ending[i++]) forget(value);
+    }
+    return gather(graph_->outputs());
   }
 
   /// One node, whose inputs are known.
@@ -74,6 +82,12 @@ class FloatEvaluator {
   /// In elements. A loop that ends on integers need not end in float.
   static constexpr std::int64_t max_loop_work = 200'000'000, node_work = 20;
 
+  Result<std::vector<Tensor>> run(std::vector<Tensor> inputs, BlockId block) {
+    bind_all(graph_->inputs(block), std::move(inputs));
+    for (const NodeId node : graph_->nodes(block)) ARMQ_TRY(step(node));
+    return gather(graph_->outputs(block));
+  }
+
   Tensor& variable(NodeId node) {
     return variables_[static_cast<std::size_t>(graph_->get<attr::Variable>(node).index)];
   }
@@ -88,7 +102,7 @@ class FloatEvaluator {
   Result<Tensor> compute(NodeId node) {
     Operands operands;
     for (const ValueId input : graph_->inputs(node)) operands.push_back(&(*this)[input]);
-    if (can_evaluate(*graph_, node)) return evaluate(*graph_, node, operands);
+    if (can_evaluate(*graph_, node)) return analysis::evaluate_quickly(*graph_, node, operands);
     if (!fallback_ || !sums_integers(node))
       if (std::optional<Tensor> result = FloatLayer(*graph_, node, operands).evaluate())
         return *std::move(result);
@@ -146,7 +160,7 @@ class FloatEvaluator {
   Observer observer_;
   Fallback fallback_;
   IdMap<ValueId, Tensor> values_;
-  std::vector<Tensor> variables_;
+  analysis::State variables_;
   std::int64_t work_ = 0;
 };
 

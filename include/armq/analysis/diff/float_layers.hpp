@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "armq/analysis/diff/float_products.hpp"
+#include "armq/analysis/diff/float_rows.hpp"
 #include "armq/graph/evaluate.hpp"
 #include "armq/passes/kit/resize_grid.hpp"
 
@@ -31,9 +32,11 @@ class FloatLayer {
       case Op::reduce_max:
       case Op::reduce_min: return each(&FloatLayer::reduce);
       case Op::argmax: return each(&FloatLayer::argmax);
-      case Op::softmax: return each(&FloatLayer::softmax);
-      case Op::batch_norm: return each(&FloatLayer::batch_norm);
-      case Op::layer_norm: return each(&FloatLayer::layer_norm);
+      case Op::softmax: return analysis::float_softmax(input(0), graph_->get<attr::Softmax>(node_));
+      case Op::batch_norm:
+        return analysis::float_batch_norm(*inputs_, graph_->get<attr::Norm>(node_));
+      case Op::layer_norm:
+        return analysis::float_layer_norm(*inputs_, graph_->get<attr::Norm>(node_));
       case Op::interpolate: return each(&FloatLayer::interpolate);
       case Op::take: return each(&FloatLayer::take);
       case Op::dequantize_blocks: return each(&FloatLayer::real_of_code);
@@ -67,11 +70,12 @@ class FloatLayer {
   /// Calls `visit(value)` for the data along `axes` through `at`.
   template <class Visitor>
   void along(const Shape& axes, Shape at, const Visitor& visit) const {
+    const Shape extents = permuted(shape_, axes);
     Shape inner = Shape::filled(axes.size(), 0);
     do {
       for (Index i = 0; i < axes.size(); ++i) at[axes[i]] = inner[i];
       visit(data(at));
-    } while (advance(inner, permuted(shape_, axes)));
+    } while (advance(inner, extents));
   }
 
   /// Calls `visit(source)` for each tap that meets the data.
@@ -138,40 +142,6 @@ class FloatLayer {
     for (Index i = 1; i < shape_[axis]; ++i)
       if (data(best.with(axis, i)) > data(best)) best[axis] = i;
     return static_cast<double>(best[axis]);
-  }
-
-  double softmax(const Shape& at) const {
-    const auto softmax = graph_->get<attr::Softmax>(node_);
-    double largest = -math::infinity, sum = 0;
-    along({softmax.axis}, at,
-          [&](double value) { largest = std::max(largest, softmax.beta * value); });
-    if (softmax.zeros_if_masked && largest == -math::infinity) return 0;
-    along({softmax.axis}, at,
-          [&](double value) { sum += std::exp(softmax.beta * value - largest); });
-    const double logarithm = softmax.beta * data(at) - largest - std::log(sum);
-    return softmax.log ? logarithm : std::exp(logarithm);
-  }
-
-  double batch_norm(const Shape& at) const {
-    const auto [axis, epsilon] = graph_->get<attr::Norm>(node_);
-    const Index c = at[axis];
-    return (data(at) - input(3).real(c)) / math::sqrt(input(4).real(c) + epsilon) *
-               input(1).real(c) +
-           input(2).real(c);
-  }
-
-  double layer_norm(const Shape& at) const {
-    const auto norm = graph_->get<attr::Norm>(node_);
-    Shape axes;
-    for (Index axis = norm.axis; axis < at.size(); ++axis) axes.push_back(axis);
-    const auto count = static_cast<double>(input(1).size());
-    double mean = 0;
-    double variance = 0;
-    along(axes, at, [&](double value) { mean += value / count; });
-    along(axes, at, [&](double value) { variance += (value - mean) * (value - mean) / count; });
-    const Shape inner = permuted(at, axes);
-    return (data(at) - mean) / math::sqrt(variance + norm.epsilon) * element_at(input(1), inner) +
-           element_at(input(2), inner);
   }
 
   double interpolate(const Shape& at) const { return sample(at, 0); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -12,16 +13,16 @@
 namespace armq::detail::analysis {
 
 inline double dot(const double* a, const double* b, Index size) {
-  double sums[4] = {};  // One sum would wait for each addition.
+  double sums[8] = {};  // One sum would wait for each addition.
   Index i = 0;
-  for (; i + 4 <= size; i += 4) {
-    sums[0] += a[i] * b[i];
-    sums[1] += a[i + 1] * b[i + 1];
-    sums[2] += a[i + 2] * b[i + 2];
-    sums[3] += a[i + 3] * b[i + 3];
+  for (; i + 8 <= size; i += 8) {
+#pragma GCC unroll 8
+    for (Index lane = 0; lane < 8; ++lane) sums[lane] += a[i + lane] * b[i + lane];
   }
-  for (; i < size; ++i) sums[0] += a[i] * b[i];
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  double rest = 0;
+  for (; i < size; ++i) rest += a[i] * b[i];
+  return ((sums[0] + sums[2]) + (sums[4] + sums[6])) + ((sums[1] + sums[3]) + (sums[5] + sums[7])) +
+         rest;
 }
 
 inline double bias_of(const Operands& inputs, Index channel) {
@@ -47,15 +48,20 @@ inline Tensor float_conv(const Graph& graph, NodeId node, const Operands& inputs
   const Shape order =
       conv.channels_first ? channels_to_last(last + 1) : identity_permutation(last + 1);
   const Shape from = permuted(inputs[0]->shape(), order), to = permuted(type.shape, order);
-  std::vector<double> data = numbers_of(transposed(*inputs[0], order));
+  // Floats hold all codes of up to 16 bits.
+  std::vector<float> data = numbers_of<float>(transposed(*inputs[0], order));
   std::vector<double> filters = numbers_of(filters_of(*inputs[1], conv, is_transposed));
-  for (double& code : data) code -= conv.input_zero_point;
+  for (float& code : data) code -= static_cast<float>(conv.input_zero_point);
   for (double& code : filters) code -= conv.weight_zero_point;
   const Index depth = from[last] / conv.groups, width = to[last] / conv.groups;
   const Index filter_size = std::ssize(filters) / to[last];
 
+  std::vector<double> biases;
+  for (Index channel = 0; channel < to[last]; ++channel) biases.push_back(bias_of(inputs, channel));
+
   Tensor result(type.dtype, to);
   std::vector<std::pair<Index, Index>> taps;  // Offsets into a filter and into the data.
+  std::vector<double> patch(static_cast<std::size_t>(filter_size));
   Shape position = Shape::filled(last + 1, 0);
   Index at = 0;
   do {
@@ -63,15 +69,22 @@ inline Tensor float_conv(const Graph& graph, NodeId node, const Operands& inputs
     reference::for_each_tap(
         conv.window, is_transposed, from, position,
         [&](Index tap, Index pixel) { taps.emplace_back(tap * depth, pixel * from[last]); });
-    for (Index channel = 0; channel < to[last]; ++channel) {
-      const double* filter = filters.data() + channel * filter_size;
-      const double* group = data.data() + channel / width * depth;
-      double sum = bias_of(inputs, channel);
-      for (const auto& [tap, pixel] : taps) sum += dot(filter + tap, group + pixel, depth);
-      result.set(at++, sum);
+    const double *filter = filters.data(), *bias = biases.data();
+    const bool is_whole = std::ssize(taps) * depth == filter_size;
+    for (const float* group = data.data(); group != data.data() + from[last]; group += depth) {
+      for (const auto& [tap, pixel] : taps) std::copy_n(group + pixel, depth, patch.data() + tap);
+      for (Index channel = 0; channel < width; ++channel, filter += filter_size) {
+        double sum = *bias++;
+        if (is_whole)
+          sum += dot(patch.data(), filter, filter_size);
+        else
+          for (const auto& [tap, pixel] : taps) sum += dot(patch.data() + tap, filter + tap, depth);
+        result.set(at++, sum);
+      }
     }
   } while (advance(position, to.with(last, 1)));
-  return transposed(result, inverse(order));
+  if (conv.channels_first) return transposed(result, inverse(order));
+  return result;
 }
 
 /// `linear` or `matmul`.

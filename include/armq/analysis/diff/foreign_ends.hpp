@@ -107,4 +107,22 @@ inline Result<Tensor> input_for(const Type& theirs, const Tensor& given, const G
   return converted;
 }
 
+/// All the inputs of `graph`, as `other` takes them.
+inline Result<std::vector<Tensor>> inputs_for(const Graph& other, const std::vector<Tensor>& inputs,
+                                              const Graph& graph) {
+  const Values wanted = other.inputs(), given = graph.inputs();
+  if (wanted.size() != given.size())
+    return Error(Errc::invalid, "its inputs number ", wanted.size(), ", not ", given.size(),
+                 "; is it the same network?");
+  std::vector<Tensor> converted;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    Type type{other.dtype(wanted[i]), other.shape(wanted[i]), codes_held_by(other, wanted[i])};
+    if (const auto codes = codes_of_input(other, wanted[i]))
+      type.quantization = codes->quantization;
+    ARMQ_LET(input, input_for(type, inputs[i], graph, given[i]));
+    converted.push_back(std::move(input));
+  }
+  return converted;
+}
+
 }  // namespace armq::detail::analysis

@@ -3,203 +3,155 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "armq/analysis/diff/wording.hpp"
-#include "armq/analysis/terminal.hpp"
+#include "armq/analysis/page/layer_chart.hpp"
+#include "armq/analysis/page/plots.hpp"
 
 namespace armq {
 namespace detail::analysis {
 
-inline constexpr std::string_view page_head = R"(<!DOCTYPE html>
-<html lang="en"><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<style>
-:root { color-scheme: light dark; --bad: #d1342f; --own: #4c86c6; --sum: #d98a1f; --line: #8884 }
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
-h1 { font-size: 1.25rem } h2 { font-size: 1.05rem; margin-top: 2rem }
-h1, h2, p, td { overflow-wrap: anywhere }
-.verdict { padding: .6rem 1rem; border-left: 4px solid #2e9950; background: #8881 }
-.verdict.bad { border-color: var(--bad) }
-table { border-collapse: collapse; font-size: .9em; font-variant-numeric: tabular-nums }
-th, td { padding: .2rem .6rem; text-align: left; border-bottom: 1px solid var(--line) }
-th, .number, .wide td:nth-child(4) { white-space: nowrap } .number { text-align: right }
-tr.bad { color: var(--bad); font-weight: 600 }
-.wide td:nth-child(2) { min-width: 9em }
-.wide { overflow-x: auto } .wide table { width: 100%; min-width: 50rem }
-.detail { display: flex; flex-wrap: wrap; gap: 1rem 2rem; align-items: flex-start }
-.detail table { flex: 1 1 24rem } figure { margin: 0 } .detail figure { width: 20rem }
-figcaption { font-size: .85em; opacity: .8 }
-svg { display: block; width: 100% } svg text { font-size: 12px; fill: currentColor }
-.heat { fill: var(--bad); background: #8882; shape-rendering: crispEdges; margin-bottom: .3rem }
-.own { fill: var(--own); color: var(--own) } rect.bad { fill: var(--bad) }
-.sum { fill: var(--sum); color: var(--sum) }
-polyline { fill: none; stroke: var(--sum); stroke-width: 2 } line { stroke: var(--line) }
-</style>
-)";
-
-inline std::string markup(std::string_view text) {
-  std::string safe;
-  for (const char c : printable_line(text))
-    if (std::string_view("&<>\"'").find(c) == std::string_view::npos)
-      safe += c;
-    else
-      safe += words("&#", int{c}, ';');
-  return safe;
-}
-
-class Page {
+class DiffPage {
  public:
-  explicit Page(const DiffReport& report) : report_(report) {}
+  explicit DiffPage(const DiffReport& report)
+      : report_(report), wording_(report), page_("diff", title_of(report)) {}
 
   std::string write() && {
-    const std::string title = markup(title_of(report_));
-    add(page_head, "<title>armq diff: ", title, "</title>\n<h1>", title, "</h1>\n");
-    add("<p class='verdict", report_.parts() ? " bad" : "", "'>", markup(verdict_of(report_)),
-        "</p>\n");
-    for (const std::string& note : notes_of(report_)) add("<p>", markup(note), "</p>\n");
+    page_.verdict(wording_.verdict(), report_.adds_up() ? Ink::second
+                                      : report_.parts() ? Ink::bad
+                                                        : Ink::good);
+    for (const std::string& note : wording_.notes()) page_.paragraph(note);
     if (report_.arrays) {
       detail(*report_.arrays);
     } else {
-      for (const LayerFinding& layer : report_.layers)
-        if (layer.is_seen) seen_.push_back(&layer);
-      plot();
+      errors();
+      effects();
       details();
       table();
     }
-    return text_ + "</html>\n";
+    return std::move(page_).finish();
   }
 
  private:
-  static constexpr double width = 1000, left = 60, top = 10, height = 220, decades = 6;
+  using Ink = page::Ink;
 
-  template <class... Parts>
-  void add(const Parts&... parts) {
-    text_ += words(parts...);
+  page::LayerChart chart(page::Axis y) const {
+    return {wording_.labels(), report_.layers.size(), std::move(y)};
   }
 
-  /// From 0.001% of the signal at the bottom to 1000% at the top.
-  static double y_of(const Comparison& found) {
-    return top + height * std::clamp((1 + found.sqnr_db / 20) / decades, 0.0, 1.0);
-  }
-
-  void plot() {
-    add("<h2>Error by layer</h2>\n<figure><svg role='img' viewBox='0 0 ", width, ' ',
-        top + height + 24, "'>\n");
-    for (int decade = 0; decade <= decades; ++decade) {
-      const double y = top + height * decade / decades;
-      add("<line x1='", left, "' x2='", width, "' y1='", y, "' y2='", y, "'/><text x='", left - 6,
-          "' y='", y + 4, "' text-anchor='end'>", std::pow(10, 3 - decade), "%</text>\n");
+  void errors() {
+    const auto percent_of = [](double sqnr_db) { return 100 * std::pow(10, -sqnr_db / 20); };
+    std::vector<page::Mark> own, accumulated;
+    for (std::size_t i = 0; i < report_.layers.size(); ++i) {
+      const LayerFinding& layer = report_.layers[i];
+      if (!layer.is_seen) continue;
+      own.push_back({i, percent_of(layer.own_sqnr_db), decibels(layer.own_sqnr_db), layer.parts});
+      accumulated.push_back({i, percent_of(layer.accumulated_sqnr_db)});
     }
-    const double pitch = (width - left) / static_cast<double>(seen_.size());
-    const double bar = std::min(0.8 * pitch, 40.0);
-    std::string points, dots;
-    for (std::size_t i = 0; i < seen_.size(); ++i) {
-      const LayerFinding& layer = *seen_[i];
-      const double x = left + pitch * (static_cast<double>(i) + 0.5), y = y_of(layer.own);
-      add("<a href='#layer", i, "'><rect class='", layer.parts ? "bad" : "own", "' x='",
-          x - bar / 2, "' y='", y, "' width='", bar, "' height='", top + height - y, "'><title>",
-          markup(layer.name), "</title></rect></a>\n");
-      if (i % (seen_.size() / 25 + 1) == 0)
-        add("<text x='", x, "' y='", top + height + 18, "' text-anchor='middle'>", i, "</text>");
-      points += words(x, ',', y_of(layer.accumulated), ' ');
-      dots += words("<circle class='sum' r='", std::min(3.0, pitch / 3), "' cx='", x, "' cy='",
-                    y_of(layer.accumulated), "'/>");
-    }
-    add("<polyline points='", points, "'/>", dots, "</svg>\n<figcaption>RMS error as a share of ",
-        "the signal, by the layer's number in the table: <b class='own'>its own</b> as bars, and ",
-        "<b class='sum'>the accumulated error</b> as a line.</figcaption></figure>\n");
+    std::vector<double> values = page::values_of(own);
+    for (const page::Mark& mark : accumulated) values.push_back(mark.value);
+    if (std::ranges::all_of(values, [](double value) { return value == 0; })) return;
+    page::LayerChart errors = chart(page::Axis::decades(values, "%"));
+    errors.bars(own, Ink::first);
+    errors.line(accumulated, Ink::second);
+    errors.key("Own error", Ink::first);
+    if (report_.first_parting) errors.key("Own error of a layer that parts", Ink::bad);
+    errors.key("Accumulated error", Ink::second);
+    page_.heading("Error by layer");
+    page_.figure(std::move(errors).finish(),
+                 "The RMS error as a share of the signal, by the layer's number. 10% is 20 dB, and "
+                 "1% is 40 dB. An exact layer has no bar.");
   }
 
-  /// Those that part, in order, and then those with the most error.
+  void effects() {
+    if (report_.effects.empty()) return;
+    std::vector<page::Mark> shares;
+    for (const LayerEffect& effect : report_.effects)
+      shares.push_back({effect.layer, 100 * effect.share, percent(effect.share),
+                        report_.layers[effect.layer].parts});
+    page::LayerChart effects = chart(page::Axis::up_to(shares[0].value, 0, "%"));
+    std::ranges::sort(shares, {}, &page::Mark::layer);
+    effects.bars(shares, Ink::first);
+    page_.heading("Effect on the outputs");
+    page_.figure(std::move(effects).finish(), "Each layer's share of the outputs' noise.");
+    std::vector<page::Row> rows;
+    for (const LayerEffect& effect : wording_.top_effects())
+      rows.push_back(
+          {.cells = wording_.cells_of(effect), .tip = report_.layers[effect.layer].name});
+    page_.paragraph(words(Wording::effects_title, ':'));
+    page_.table(Wording::effect_headings(), rows);
+  }
+
+  /// Those that part, in order, and then those with the most effect, or else the most error.
   void details() {
     constexpr std::size_t most = 6;
-    std::vector<const LayerFinding*> shown = seen_;
-    std::erase_if(shown, [](const LayerFinding* layer) { return layer->own.differing == 0; });
-    std::ranges::stable_sort(shown, {}, [](const LayerFinding* layer) {
-      return layer->parts ? -HUGE_VAL : layer->own.sqnr_db;
-    });
+    std::vector<double> badness(report_.layers.size(), HUGE_VAL);
+    for (const LayerEffect& effect : report_.effects) badness[effect.layer] = effect.sqnr_db;
+    std::vector<std::size_t> shown;
+    for (std::size_t i = 0; i < report_.layers.size(); ++i) {
+      const LayerFinding& layer = report_.layers[i];
+      if (report_.effects.empty()) badness[i] = layer.own_sqnr_db;
+      if (layer.parts || std::isnan(badness[i])) badness[i] = -HUGE_VAL;
+      if (layer.own.differing != 0) shown.push_back(i);
+    }
+    std::ranges::stable_sort(shown, {}, [&](std::size_t i) { return badness[i]; });
     shown.resize(std::min(shown.size(), most));
-    for (const LayerFinding* layer : shown) {
-      add("<h2>The own error of ", markup(layer->name), "</h2>\n");
-      detail(layer->own);
+    for (const std::size_t i : shown) {
+      page_.heading(wording_.own_title(i));
+      detail(report_.layers[i].own);
     }
   }
 
   void detail(const Comparison& found) {
-    add("<div class='detail'><table>\n");
-    for (const auto& [label, text] : facts_of(found))
-      add("<tr><th>", markup(label), "<td>", markup(text), '\n');
-    add("</table>\n");
-    const Comparison::Map& map = found.map;
-    if (!map.cells.empty()) {
-      add("<figure>");
-      heat(map.cells, map.columns, std::clamp<Index>(320 * map.rows / map.columns, 16, 320));
-      add("<figcaption>", markup(caption_of(found)), "; full red is ",
-          amount_of(std::ranges::max(map.cells), found), ".</figcaption></figure>\n<figure>");
-      for (const Comparison::Axis& axis : found.axes) strip(axis);
-      add("</figure>");
-    }
-    add("</div>\n");
+    page_.side_by_side([&] {
+      page_.facts(facts_of(found));
+      const Comparison::Map& map = found.map;
+      if (map.cells.empty()) return;
+      page_.figure(page::heat_map(map.cells, map.columns,
+                                  std::clamp<Index>(280 * map.rows / map.columns, 16, 280)),
+                   words(caption_of(found), "; full red is ",
+                         amount_of(std::ranges::max(map.cells), found), '.'));
+      page::Drawing strips;
+      for (const Comparison::Axis& axis : found.axes)
+        if (axis.counts.size() > 1) strips.html += strip(axis);
+      page_.figure(strips, "");
+    });
   }
 
-  void strip(const Comparison::Axis& axis) {
+  static std::string strip(const Comparison::Axis& axis) {
     constexpr std::size_t most = 160;
-    if (axis.counts.size() == 1) return;
     std::vector<double> cells(std::min(axis.counts.size(), most), 0.0);
     for (std::size_t i = 0; i < axis.counts.size(); ++i) {
       double& cell = cells[i * cells.size() / axis.counts.size()];
       cell = std::max(cell, static_cast<double>(axis.counts[i]));
     }
-    add("<figcaption>Errors by ", axis.name, ", 0 to ", axis.counts.size() - 1, "</figcaption>");
-    heat(cells, std::ssize(cells), 16);
-  }
-
-  void heat(const std::vector<double>& cells, Index columns, Index pixels) {
-    const double largest = std::ranges::max(cells);
-    add("<svg class='heat' role='img' preserveAspectRatio='none' height='", pixels,
-        "' viewBox='0 0 ", columns, ' ', std::ssize(cells) / columns, "'>");
-    Index at = 0;
-    for (const double cell : cells) {
-      if (cell != 0)
-        add("<rect x='", at % columns, "' y='", at / columns, "' width='1' height='1' opacity='",
-            fixed(cell == largest ? 1 : 0.15 + 0.85 * cell / largest, 2), "'/>");
-      ++at;
-    }
-    add("</svg>\n");
+    return words("<small>Errors by ", page::markup(axis.name), ", 0 to ", axis.counts.size() - 1,
+                 "</small>", page::heat_map(cells, std::ssize(cells), 16).html);
   }
 
   void table() {
-    const std::vector<std::string> headings = headings_of(report_);
-    const auto row = [&](std::string_view tag, const std::vector<std::string>& cells) {
-      for (std::size_t i = 1; i < cells.size(); ++i) {
-        const bool is_number = headings[i].starts_with('>');
-        add('<', tag, is_number ? " class='number'>" : ">",
-            markup(std::string_view(cells[i]).substr(is_number && tag == "th" ? 1 : 0)));
-      }
-      add('\n');
-    };
-    add("<h2>Layers</h2>\n<div class='wide'><table>\n<tr><th>");
-    row("th", headings);
-    for (std::size_t i = 0; i < seen_.size(); ++i) {
-      add("<tr id='layer", i, seen_[i]->parts ? "' class='bad" : "", "'><td class='number'>", i);
-      row("td", cells_of(*seen_[i], report_));
-    }
-    add("</table></div>\n");
+    std::vector<page::Row> rows;
+    wording_.for_each_row([&](std::size_t i, std::vector<std::string> cells, bool continues) {
+      const LayerFinding& layer = report_.layers[i];
+      rows.push_back({std::move(cells), layer.parts ? Ink::bad : Ink::plain, page::anchor_of(i),
+                      layer.name, continues});
+    });
+    page_.heading("Layers");
+    page_.table(wording_.headings(), rows);
   }
 
   const DiffReport& report_;
-  std::vector<const LayerFinding*> seen_;
-  std::string text_;
+  Wording wording_;
+  page::Page page_;
 };
 
 }  // namespace detail::analysis
 
 /// One page, which loads nothing and runs no script.
 inline std::string html_of(const DiffReport& report) {
-  return detail::analysis::Page(report).write();
+  return detail::analysis::DiffPage(report).write();
 }
 
 }  // namespace armq

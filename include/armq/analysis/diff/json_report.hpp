@@ -57,14 +57,37 @@ inline JsonValue layer_json(const LayerFinding& layer) {
           {"accumulated", if_seen(comparison_json(layer.accumulated))},
           {"saturated", layer.saturated ? JsonValue(*layer.saturated) : JsonValue()},
           {"unseen_since", name_json(layer.unseen_since)},
-          {"parts", layer.parts}};
+          {"parts", layer.parts},
+          {"sample", if_seen(layer.sample)},
+          {"own_sqnr_db", if_seen(layer.own_sqnr_db)},
+          {"accumulated_sqnr_db", if_seen(layer.accumulated_sqnr_db)}};
 }
 
+inline void add_outputs_json(JsonValue& all, const DiffReport& report) {
+  const OutputFinding* worst = worst_output(report);
+  all["adds_up"] = report.adds_up();
+  all["sqnr_db"] = worst == nullptr ? JsonValue() : JsonValue(worst->sqnr_db);
+  all["outputs"] = JsonValue::array();
+  all["effects"] = JsonValue::array();
+  for (const OutputFinding& output : report.outputs)
+    all["outputs"].push_back({{"layer", output.layer},
+                              {"name", report.layers[output.layer].name},
+                              {"sqnr_db", output.sqnr_db},
+                              {"answers", output.answers},
+                              {"changed", output.changed}});
+  for (const LayerEffect& effect : report.effects)
+    all["effects"].push_back({{"layer", effect.layer},
+                              {"name", report.layers[effect.layer].name},
+                              {"sqnr_db", effect.sqnr_db},
+                              {"share", effect.share}});
+}
+
+/// All but the layers.
 inline JsonValue report_json(const DiffReport& report) {
   JsonValue all{{"expected", name_json(report.expected)},
                 {"actual", name_json(report.actual)},
                 {"parts", report.parts()},
-                {"verdict", verdict_of(report)}};
+                {"verdict", Wording(report, true).verdict()}};
   if (report.arrays) {
     all["transpose"] = report.order ? json_of(*report.order) : JsonValue();
     all["comparison"] = comparison_json(*report.arrays);
@@ -73,8 +96,8 @@ inline JsonValue report_json(const DiffReport& report) {
   const auto first = report.first_parting;
   all["first_parting"] = first ? name_json(report.layers[*first].name) : JsonValue();
   all["sample"] = report.sample;
-  all["layers"] = JsonValue::array();
-  for (const LayerFinding& layer : report.layers) all["layers"].push_back(layer_json(layer));
+  all["samples"] = report.samples;
+  add_outputs_json(all, report);
   all["strays"] = report.strays;
   return all;
 }
@@ -83,7 +106,15 @@ inline JsonValue report_json(const DiffReport& report) {
 
 /// As `armq diff --json` prints it.
 inline std::string json_of(const DiffReport& report) {
-  return detail::json_text(detail::analysis::report_json(report));
+  std::string text = detail::json_text(detail::analysis::report_json(report));
+  if (report.arrays) return text;
+  // One layer at a time: as a tree, a layer's maps take ten times their text.
+  text.back() = ',';
+  text += "\"layers\":[";
+  for (const LayerFinding& layer : report.layers)
+    text.append(&layer == report.layers.data() ? "" : ",")
+        .append(detail::json_text(detail::analysis::layer_json(layer)));
+  return text += "]}";
 }
 
 }  // namespace armq

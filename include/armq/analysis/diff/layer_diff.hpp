@@ -5,17 +5,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <iterator>
-#include <map>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "armq/analysis/diff/dump.hpp"
-#include "armq/analysis/diff/foreign_ends.hpp"
-#include "armq/analysis/diff/other_side.hpp"
-#include "armq/analysis/diff/runners.hpp"
+#include "armq/analysis/diff/dump_diff.hpp"
+#include "armq/analysis/diff/effects.hpp"
+#include "armq/analysis/diff/node_runner.hpp"
 #include "armq/passes/lowering.hpp"
 
 namespace armq::detail::analysis {
@@ -43,180 +41,195 @@ inline Graph with_constants_folded(Graph graph) {
       if (graph.is_constant(input)) operands.push_back(&graph.constant(input));
     if (std::ssize(operands) != graph.input_count(node) || !can_evaluate(graph, node)) continue;
     const ValueId old = graph.output(node);
-    graph.replace_uses(old, graph.add_constant(evaluate(graph, node, operands), graph.name_id(old),
-                                               graph.quantization(old)));
+    graph.replace_uses(old, graph.add_constant(evaluate_quickly(graph, node, operands),
+                                               graph.name_id(old), graph.quantization(old)));
     graph.erase(node);
   }
+  graph.release_unused_constants();
   return graph;
 }
 
-/// The evaluation keeps every value, and a comparison works on doubles.
-inline Status check_memory(const Graph& graph, std::int64_t limit) {
-  std::int64_t total = 0, largest = 0;
-  for (const NodeId node : graph.nodes())
-    for (const ValueId value : graph.outputs(node)) {
-      total += element_count(graph.shape(value)) * size_of(graph.dtype(value));
-      largest = std::max<std::int64_t>(largest, element_count(graph.shape(value)));
-    }
-  total += 3 * std::int64_t{sizeof(double)} * largest;
-  if (total <= limit) return {};
-  return Error(Errc::limit, "its layers would take ", total, " bytes, but the arena limit is ",
-               limit);
-}
-
-inline Trace trace_of_dump(const OtherSide& dump, const DumpReader& reader) {
-  Trace trace{.tensors = {}, .is_dump = true};
-  std::map<Index, Index> narrowest;  // By size. Beside codes, wider integers are not codes.
-  for (const NamedTensor& array : dump.arrays) {
-    if (!is_integer(array.tensor.dtype())) continue;
-    Index& width = narrowest.try_emplace(array.tensor.size(), 4).first->second;
-    width = std::min(width, size_of(array.tensor.dtype()));
-  }
-  for (const NamedTensor& array : dump.arrays) {
-    const auto others = narrowest.find(array.tensor.size());
-    const Index width = std::min<Index>(size_of(array.tensor.dtype()), 4);
-    const bool has_narrower = others != narrowest.end() && others->second < width;
-    Observed saved{array.name, array.tensor};
-    if (has_narrower)
-      trace.tensors.push_back(std::move(saved));
-    else
-      std::ranges::move(reader.narrowings_of(saved), std::back_inserter(trace.tensors));
-  }
-  for (const NamedTensor& file : dump.raw)
-    for (Tensor& tensor : reader.readings_of(file.tensor))
-      trace.tensors.push_back({file.name, std::move(tensor)});
-  return trace;
-}
-
-/// How well the tensors of a run fit their layers, in decibels over all of them.
-inline double fit_of(const LayerFindings& found) {
-  double sum = 0;
-  for (const LayerFinding& layer : found.layers)
-    if (layer.is_seen) sum += std::clamp(layer.own.sqnr_db, 0.0, 60.0);
-  return sum;
-}
-
+/// Goes through the samples, and through the layers of each, in one pass.
 class LayerDiff {
  public:
   explicit LayerDiff(const DiffJob& job)
       : job_(job),
+        other_(job.options.against),
         graph_(with_unsigned_types(with_constants_folded(job.source.graph))),
-        layers_(LayerFinder(graph_).layers()),
-        runner_(graph_, [&job](Graph graph) -> Result<Plan> {
-          Model alone{job.source.format, std::move(graph)};
-          ARMQ_TRY(job.lower(alone, {}));
-          return job.make_plan(std::move(alone.graph));
-        }) {}
+        runner_(graph_,
+                [&job](Graph graph) -> Result<Plan> {
+                  Model alone{job.source.format, std::move(graph)};
+                  ARMQ_TRY(job.lower(alone, {}));
+                  return job.make_plan(std::move(alone.graph));
+                }),
+        course_(graph_, std::ref(runner_), job.source.format == Format::tosa),
+        ours_(job.lowered, course_) {}
 
   Status prepare() {
     ARMQ_TRY(job_.source.named(graph_.status()));
-    ARMQ_LET(ours, job_.source.named(
-                       Tracer::make(with_unsigned_types(job_.lowered), layers_, job_.make_plan)));
-    ours_ = std::move(ours);
-    if (job_.options.against == nullptr || !job_.options.against->lowered) return {};
-    other_ = with_unsigned_types(*job_.options.against->lowered);
-    ARMQ_LET(theirs,
-             about(job_.options.against->name, Tracer::make(other_, layers_, job_.make_plan)));
-    theirs_ = std::move(theirs);
-    return {};
+    ARMQ_TRY(job_.source.named(check_memory()));
+    ARMQ_TRY(job_.source.named(ours_.tracer.prepare(course_.layers, job_.make_plan)));
+    if (other_ == nullptr || !other_->lowered) return {};
+    theirs_.emplace(*other_->lowered, course_);
+    return about(other_->name, theirs_->tracer.prepare(course_.layers, job_.make_plan));
   }
 
-  Result<LayerFindings> findings_for(Index sample) {
-    ARMQ_LET(inputs, job_.samples.read(sample));
-    ARMQ_TRY(job_.source.named(check_has_numbers(inputs, sample)));
-    const ExpectedRun expected{graph_, layers_, inputs, std::ref(runner_),
-                               job_.source.format == Format::tosa};
-    LayerComparer comparer(expected, job_.options.tolerance);
-    // The run comes first, since it has the limits that the user can raise.
-    ARMQ_LET(ours, job_.source.named(ours_->run(inputs)));
-    ARMQ_TRY(job_.source.named(comparer.evaluate()));
-    if (job_.options.against == nullptr)
-      return job_.source.named(comparer.compare_with(std::move(ours)));
-    if (!expected.is_tosa) ARMQ_TRY(job_.source.named(comparer.adopt(ours)));
-    if (!theirs_) return about(job_.options.against->name, compare_with_dump(comparer));
-    ARMQ_LET(theirs, about(job_.options.against->name, other_trace(inputs)));
-    return about(job_.options.against->name, comparer.compare_with(std::move(theirs)));
+  Result<LayerFindings> compare() {
+    if (other_ != nullptr && !theirs_) return compare_with_dump();
+    Tally tally(course_, job_.options.tolerance);
+    for (Index run = 0; run < job_.samples.count(); ++run) {
+      if (job_.options.before_run) job_.options.before_run(run);
+      if (run == 0 || !job_.options.keep_state) reset();
+      const Index sample = job_.samples.samples_before(run);
+      ARMQ_LET(inputs, inputs_of(run));
+      ARMQ_TRY(pursue(inputs, [&](Pursuit& side) { return side.add_to(tally, sample); }));
+      const Tally::Outputs outputs = tally.end_sample();
+      if (outputs.has_nans && !outputs.has_numbers && !tally.parts()) return only_nans(sample);
+      note_noise(run, outputs.noise);
+    }
+    const bool is_strict = tally.is_strict(), is_ours_float = !is_strict && !tally.has_codes();
+    LayerFindings found = std::move(tally).finish();
+    // Two float models may differ too, if one has quantized weights.
+    if (theirs_ && (!is_strict || found.first_parting || found.adds_up()))
+      ARMQ_TRY(rank(found, is_ours_float));
+    return found;
+  }
+
+  /// The sample in which the outputs' error is largest.
+  Index worst_sample() const {
+    return noisiest_.empty() ? 0 : job_.samples.samples_before(noisiest_[0].run);
   }
 
  private:
-  /// Every NaN gets the code of zero, so any two runs would agree on it.
-  Status check_has_numbers(const std::vector<Tensor>& inputs, Index sample) const {
+  struct Noise {
+    Index run;
+    double share;
+  };
+
+  Status check_memory() const {
+    const std::int64_t bytes = course_.live_bytes(), limit = job_.options.max_bytes;
+    if (bytes <= room_for(limit)) return {};
+    return Error(Errc::limit, "its layers in float would take ", room_factor, " times ",
+                 ceil_div(bytes, room_factor), " bytes, but the arena limit is ", limit);
+  }
+
+  std::string place_of(Index sample) const {
+    return job_.samples.count() == 1 ? "" : words("sample ", sample, ": ");
+  }
+
+  Result<LayerFindings> only_nans(Index sample) const {
+    return job_.source.named(Result<LayerFindings>(
+        Error(Errc::invalid, place_of(sample),
+              "both sides give nothing but NaN, so there is nothing to compare")));
+  }
+
+  /// Every NaN gets the code of zero, so any two runs would agree on an input of them.
+  Result<std::vector<Tensor>> inputs_of(Index run) const {
+    ARMQ_LET(inputs, job_.samples.read(run));
     const auto is_nan = [](float real) { return std::isnan(real); };
     for (std::size_t i = 0; const ValueId input : graph_.inputs()) {
-      const Tensor& given = inputs[i++];
+      Tensor& given = inputs[i++];
+      if (given.dtype() != graph_.dtype(input))  // Unsigned codes, in a TOSA file.
+        given = tensor_of(graph_.dtype(input), graph_.shape(input), given.bytes());
       if (given.dtype() == DType::float32 && graph_.is_used(input) &&
           std::ranges::all_of(given.view<float>(), is_nan))
-        return Error(Errc::invalid, job_.samples.count() == 1 ? "" : words("sample ", sample, ": "),
-                     "the input '", graph_.name(input), "' holds nothing but NaN, so there is ",
-                     "nothing to compare");
+        ARMQ_TRY(job_.source.named(Status(
+            Error(Errc::invalid, place_of(job_.samples.samples_before(run)), "the input '",
+                  graph_.name(input), "' holds nothing but NaN, so there is nothing to compare"))));
     }
+    return std::move(inputs);
+  }
+
+  void reset() {
+    of_evaluation_ = initial_state(graph_);
+    ours_.reset(graph_);
+    if (theirs_) theirs_->reset(graph_);
+  }
+
+  void note_noise(Index run, double share) {
+    if (std::isnan(share)) share = HUGE_VAL;
+    const auto is_less = [&](const Noise& noise) { return noise.share < share; };
+    noisiest_.insert(std::ranges::find_if(noisiest_, is_less), {run, share});
+    if (noisiest_.size() > EffectMeter::most_samples) noisiest_.pop_back();
+  }
+
+  /// Runs one sample, and gives `follow` the side that is compared.
+  Status pursue(const std::vector<Tensor>& inputs, const std::function<Status(Pursuit&)>& follow) {
+    SoundRun sound(course_, inputs, std::move(of_evaluation_));
+    ARMQ_TRY(job_.source.named(sound.start(ours_)));
+    if (theirs_) {
+      const Status status = pursue_theirs(inputs, sound, follow);
+      ARMQ_TRY(job_.source.named(sound.baseline().status()));
+      ARMQ_TRY(about(other_->name, status));
+    } else {
+      ARMQ_TRY(job_.source.named(follow(sound.run())));
+    }
+    if (!job_.options.keep_state) return {};
+    return job_.source.named(sound.finish(ours_, of_evaluation_, theirs_.has_value()));
+  }
+
+  Status pursue_theirs(const std::vector<Tensor>& inputs, SoundRun& sound,
+                       const std::function<Status(Pursuit&)>& follow) {
+    ARMQ_LET(converted, inputs_for(theirs_->tracer.graph(), inputs, graph_));
+    ARMQ_LET(trace, theirs_->tracer.run(converted, theirs_->of_run));
+    trace.keeps_axes = std::ranges::equal(converted, inputs, {}, &Tensor::shape, &Tensor::shape);
+    ARMQ_LET(pins, pin_outputs(course_, trace));
+    Pursuit theirs(course_, inputs, std::move(theirs_->of_walk), sound.baseline(), std::move(trace),
+                   std::move(pins), theirs_->pairings);
+    ARMQ_TRY(follow(theirs));
+    ARMQ_LET(state, theirs.walk().finish());
+    theirs_->of_walk = std::move(state);
     return {};
   }
 
-  /// By the model's own convention, unless another one fits clearly better.
-  Result<LayerFindings> compare_with_dump(const LayerComparer& comparer) const {
-    constexpr Convention conventions[] = {
-        {false, false}, {true, false}, {false, true}, {true, true}};
-    constexpr double clearly_db = 10;
-    std::vector<std::vector<DType>> tried;
-    std::optional<LayerFindings> best;
-    for (const Convention& convention : conventions) {
-      Trace trace = trace_of_dump(*job_.options.against, {layers_, convention});
-      std::vector<DType> types;
-      types.reserve(trace.tensors.size());
-      for (const Observed& seen : trace.tensors) types.push_back(seen.dtype());
-      if (std::ranges::count(tried, types) != 0) continue;
-      tried.push_back(std::move(types));
-      Result<LayerFindings> found = comparer.compare_with(std::move(trace));
-      if (!best) ARMQ_TRY(found);  // On misread numbers, a loop need not end.
-      if (!best || (found && fit_of(*found) > fit_of(*best) + clearly_db)) best = std::move(*found);
-      if (!best->first_parting && best->strays.empty()) break;
-    }
-    return *std::move(best);
+  Result<LayerFindings> compare_with_dump() {
+    ARMQ_LET(inputs, inputs_of(0));
+    DumpDiff diff(course_, ours_, inputs, job_.options.tolerance);
+    ARMQ_TRY(job_.source.named(diff.prepare(*other_)));
+    ARMQ_LET(found, about(other_->name, diff.compare_with(*other_)));
+    const auto is_nan = [&](const OutputFinding& output) {
+      return found.layers[output.layer].own.is_all_nan();
+    };
+    if (!found.first_parting && !found.outputs.empty() &&
+        std::ranges::all_of(found.outputs, is_nan))
+      return only_nans(0);
+    return std::move(found);
   }
 
-  Result<Trace> other_trace(const std::vector<Tensor>& inputs) const {
-    const Values wanted = other_.inputs(), given = graph_.inputs();
-    if (wanted.size() != given.size())
-      return Error(Errc::invalid, "its inputs number ", wanted.size(), ", not ", given.size(),
-                   "; is it the same network?");
-    std::vector<Tensor> converted;
-    bool keeps_axes = true;
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      Type type{other_.dtype(wanted[i]), other_.shape(wanted[i]), codes_held_by(other_, wanted[i])};
-      if (const auto codes = codes_of_input(other_, wanted[i]))
-        type.quantization = codes->quantization;
-      ARMQ_LET(input, input_for(type, inputs[i], graph_, given[i]));
-      keeps_axes = keeps_axes && type.shape == inputs[i].shape();
-      converted.push_back(std::move(input));
+  /// On the samples with the largest error, each from the initial state.
+  Status rank(LayerFindings& found, bool is_ours_float) {
+    const Side& floats = is_ours_float ? ours_ : *theirs_;
+    const std::string& name = is_ours_float ? job_.source.name : other_->name;
+    EffectMeter meter(floats.tracer.graph(), floats.pairings, found.layers, is_ours_float);
+    if (meter.is_empty()) return {};
+    ARMQ_TRY(about(name, meter.prepare(job_.make_plan)));
+    std::vector<Noise> chosen = noisiest_;
+    std::ranges::sort(chosen, {}, &Noise::run);  // An archive is read forwards.
+    for (const Noise& noise : chosen) {
+      reset();
+      ARMQ_LET(inputs, inputs_of(noise.run));
+      ARMQ_LET(converted, inputs_for(floats.tracer.graph(), inputs, graph_));
+      ARMQ_TRY(about(name, meter.start(std::move(converted))));
+      ARMQ_TRY(pursue(inputs, [&](Pursuit& side) {
+        return side.for_each_match([&](std::size_t number, const LayerMatch& match) {
+          return meter.add(number, course_.layers[number], match);
+        });
+      }));
     }
-    ARMQ_LET(trace, theirs_->run(converted));
-    trace.keeps_axes = keeps_axes;
-    return std::move(trace);
+    found.effects = meter.ranking();
+    return {};
   }
 
   const DiffJob& job_;
-  Graph graph_, other_;
-  std::vector<Layer> layers_;
+  const OtherSide* other_;
+  Graph graph_;
   NodeRunner runner_;
-  std::optional<Tracer> ours_, theirs_;
+  Course course_;
+  Side ours_;
+  std::optional<Side> theirs_;
+  State of_evaluation_;
+  std::vector<Noise> noisiest_;  ///< The worst first.
 };
-
-inline bool gives_only_nans(const LayerFindings& found) {
-  bool has_nans = false;
-  for (const LayerFinding& layer : found.layers) {
-    if (!layer.is_seen || !layer.is_output) continue;
-    if (!layer.own.is_all_nan()) return false;
-    has_nans = true;
-  }
-  return has_nans;
-}
-
-inline double last_sqnr(const LayerFindings& found) {
-  for (auto layer = found.layers.rbegin(); layer != found.layers.rend(); ++layer)
-    if (layer->is_seen) return layer->accumulated.sqnr_db;
-  return HUGE_VAL;
-}
 
 /// Errors start with the name of the side that they are about.
 inline Result<DiffReport> diff_layers(const DiffJob& job) {
@@ -230,29 +243,22 @@ inline Result<DiffReport> diff_layers(const DiffJob& job) {
                  "against the model that it came from, or against a dump");
   if (other != nullptr && !other->lowered && job.samples.count() != 1)
     return Error(Errc::invalid, other->name, ": a dump is of one run, but the inputs hold ",
-                 job.samples.count(), " samples");
-  ARMQ_TRY(job.source.named(check_memory(job.source.graph, job.options.max_bytes)));
+                 job.samples.sample_count(), " samples");
   LayerDiff diff(job);
   ARMQ_TRY(diff.prepare());
+  ARMQ_LET(found, diff.compare());
+  if (other != nullptr && std::ranges::none_of(found.layers, &LayerFinding::is_seen))
+    return Error(Errc::invalid, other->name, ": none of its tensors is like a layer of ", name,
+                 "; are they from the same network and input?");
 
   DiffReport report;
+  report.sample =
+      found.first_parting ? found.layers[*found.first_parting].sample : diff.worst_sample();
+  static_cast<LayerFindings&>(report) = std::move(found);
   report.expected = other ? name : "its float evaluation";
   report.actual = other ? other->name : name;
   report.names_tensors = other != nullptr;
-  report.samples = job.samples.count();
-  for (Index sample = 0; sample < report.samples && !report.first_parting; ++sample) {
-    ARMQ_LET(found, diff.findings_for(sample));
-    if (!found.first_parting && gives_only_nans(found))
-      return Error(Errc::invalid, name, ": ",
-                   report.samples == 1 ? "" : words("sample ", sample, ": "),
-                   "both sides give nothing but NaN, so there is nothing to compare");
-    if (sample != 0 && !found.first_parting && last_sqnr(found) >= last_sqnr(report)) continue;
-    static_cast<LayerFindings&>(report) = std::move(found);
-    report.sample = sample;
-  }
-  if (other != nullptr && std::ranges::none_of(report.layers, &LayerFinding::is_seen))
-    return Error(Errc::invalid, other->name, ": none of its tensors is like a layer of ", name,
-                 "; are they from the same network and input?");
+  report.samples = job.samples.sample_count();
   return report;
 }
 

@@ -27,6 +27,9 @@ struct Layer {
   /// Runs often leave it out, and keep others that are like it: an input, a loop's result, or
   /// codes by channel.
   bool has_lookalikes = false;
+  bool may_pad = false;
+  /// It depends on a ranking, as detections do, so one step in a score may reorder it.
+  bool follows_ranking = false;
 };
 
 /// An integer type of sums and indices, not of codes.
@@ -43,6 +46,16 @@ inline Values values_of(const Graph& graph) {
 inline bool works_by_channel(const Graph& graph, NodeId node) {
   return (graph.op(node) == Op::quantize || graph.op(node) == Op::dequantize) &&
          graph.get<attr::Codes>(node).quantization.by_channel();
+}
+
+/// Whether a node could read beyond the edges of its input, if it were lowered badly.
+inline bool may_pad(const Graph& graph, NodeId node) {
+  if (graph.op(node) != Op::conv)
+    return node != NodeId::none && !info(graph.op(node)).has(OpInfo::elementwise);
+  const Window window = graph.get<attr::Conv>(node).window;
+  return std::any_of(window.begin(), window.end(), [](const WindowAxis& axis) {
+    return axis.size > 1 || axis.before != 0 || axis.after != 0;
+  });
 }
 
 /// The value before a last dequantize. Codes by channel may never be stored, so their reals count.
@@ -69,8 +82,10 @@ class LayerFinder {
     for (Index i = std::ssize(outputs); i > 0; --i)
       output_numbers_[stored_output(graph, ValueSpan(outputs)[i - 1])] = i;
     const std::vector<NodeId> nodes = graph.nodes(BlockId::main);
-    for (const NodeId node : nodes)
+    for (const NodeId node : nodes) {
       if (graph.op(node) == Op::guard) has_guard_[graph.name_id(node)] = true;
+      note_ranking(node);
+    }
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
       note_layout(*node);
       for (const ValueId value : graph.outputs(*node)) classify(value);
@@ -92,6 +107,13 @@ class LayerFinder {
     before_quantize,  ///< An integer run goes straight to the codes.
     within_layer,     ///< One of the user's operators became several nodes.
   };
+
+  void note_ranking(NodeId node) {
+    const bool ranks = graph_.op(node) == Op::argmax || graph_.op(node) == Op::routine;
+    if (ranks || std::ranges::any_of(graph_.inputs(node),
+                                     [&](ValueId in) { return follows_ranking_.get(in); }))
+      for (const ValueId value : graph_.outputs(node)) follows_ranking_[value] = true;
+  }
 
   void note_layout(NodeId node) {
     const Op op = graph_.op(node);
@@ -163,12 +185,14 @@ class LayerFinder {
       layer.is_compound =
           layer.is_compound || graph_.has_blocks(node) || graph_.op(node) == Op::recurrent;
       if (part == value && is_quantize) continue;
+      layer.may_pad = layer.may_pad || may_pad(graph_, node);
       layer.rounds = layer.rounds || !info(graph_.op(node)).has(OpInfo::selects);
       layer.operators = words(node == NodeId::none ? "input" : name_of(graph_.op(node)),
                               layer.operators.empty() ? "" : ", ", layer.operators);
     }
     layer.has_lookalikes = layer.output < 0 && (last == NodeId::none || layer.is_compound ||
                                                 works_by_channel(graph_, last));
+    layer.follows_ranking = follows_ranking_.get(value);
     if (layer.operators.empty()) {
       layer.operators = "quantize";
       layer.rounds = true;
@@ -188,6 +212,7 @@ class LayerFinder {
   const Graph& graph_;
   IdMap<ValueId, Role> roles_;
   IdMap<NameId, char> has_guard_;
+  IdMap<ValueId, bool> follows_ranking_;
   IdMap<ValueId, Index> output_numbers_;  ///< From 1.
   std::optional<bool> channels_first_;    ///< As the first layer with a window has it.
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "armq/graph/evaluate.hpp"
@@ -11,11 +12,27 @@
 /// `i` of what is stored is axis `order[i]` of the tensor.
 namespace armq::detail::analysis {
 
-inline std::vector<double> numbers_of(const Tensor& tensor) {
+template <class Number = double>
+std::vector<Number> numbers_of(const Tensor& tensor) {
   return with_storage(tensor.dtype(), [&]<class T>(T) {
     const View<const T> elements = tensor.view<T>();
-    return std::vector<double>(elements.begin(), elements.end());
+    return std::vector<Number>(elements.begin(), elements.end());
   });
+}
+
+/// Of the element that is `at` places from the first.
+inline Shape position_of(Index at, const Shape& shape) {
+  Shape position = shape;
+  for (Index axis = shape.size() - 1; axis >= 0; at /= shape[axis--])
+    position[axis] = at % shape[axis];
+  return position;
+}
+
+inline Tensor tensor_of(DType dtype, const Shape& shape, std::span<const std::byte> bytes) {
+  Tensor tensor(dtype, shape);
+  // GCC 12's `ranges::copy` moves constant bytes one at a time.
+  std::copy(bytes.begin(), bytes.end(), tensor.bytes().begin());
+  return tensor;
 }
 
 inline Tensor transposed(const Tensor& tensor, const Shape& order) {
@@ -42,6 +59,8 @@ inline Shape strides_in(const Shape& shape, const Shape& order) {
 
 /// The tensor of `shape` that `stored` holds in `order`.
 inline Tensor restored(const Tensor& stored, const Shape& shape, const Shape& order) {
+  if (std::is_sorted(order.begin(), order.end()))
+    return tensor_of(stored.dtype(), shape, stored.bytes());
   return strided_copy(stored, shape, strides_in(shape, order), 0);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -22,6 +23,7 @@ struct Observed {
   Index output = -1;     ///< Which output of the run it is, if any.
   /// Its numbers are codes of this type, but for some that do not fit it.
   std::optional<DType> overflows{};
+  ValueId value = ValueId::none;  ///< In the graph that was run, if armq ran it.
 
   DType dtype() const { return overflows.value_or(tensor.dtype()); }
 };
@@ -41,10 +43,18 @@ inline Reading reading_of(const Quantization& codes) {
 
 /// Whether floats are dequantized codes. Most suffice, since a fault may have struck the others.
 inline bool lies_on_steps(const Tensor& reals, double scale) {
+  const Reals numbers(reals);
+  const Index size = reals.size();
   Index on = 0, off = 0;
-  for (const Index at : Probe({reals.size()}).offsets({1}))
-    if (const double steps = reals.real(at) / scale; steps != 0 && std::isfinite(steps))
+  const auto count = [&](Index at) {
+    if (const double steps = numbers[at] / scale; steps != 0 && std::isfinite(steps))
       ++(std::abs(steps - std::round(steps)) < 0.01 ? on : off);
+  };
+  for (Index i = 0; i < Probe::glance && size > 2 * Probe::glance; ++i)
+    count(Probe::scattered(i, size));
+  if (off > 4 * on + Probe::glance / 4) return false;
+  on = off = 0;
+  for (Index i = 0; i < std::min(size, Probe::most); ++i) count(Probe::place(i, size));
   return on >= 2 * off;
 }
 
@@ -80,59 +90,102 @@ struct Likeness {
   bool follows = false;  ///< It rises and falls with the result, more than chance would have it.
   double explained = 0;
 
+  bool is(const Likeness& other) const { return tensor == other.tensor && order == other.order; }
   bool is_near() const { return distance < near; }
+  /// As near as two sound runs come.
+  bool is_close() const { return distance <= 0.02; }
   bool resembles() const { return is_near() || follows; }
   /// The lowest is the best.
   double rank() const { return is_near() ? distance : 2 - explained; }
 };
 
-/// A sample of a layer's result.
-class SampledResult {
+/// Where the elements of a layer's probe lie in tensors of other shapes. Many layers ask alike.
+class Arrangements {
  public:
-  SampledResult(const Type& type, const Tensor& result) : type_(type), probe_(type.shape) {
-    const Reading read =
-        result.dtype() == DType::float32 ? Reading{} : reading_of(type.quantization);
-    for (const Index at : probe_.offsets(dense_strides(type.shape)))
-      reals_.push_back(read(result.real(at)));
-    for (const double real : reals_)
-      if (std::isfinite(real)) reach_ = std::max(reach_, std::abs(real));
-  }
-
-  /// One for each order in which `seen` may hold the result; none if it cannot.
-  std::vector<Likeness> likenesses(const Observed& seen, std::size_t number) {
-    std::vector<Likeness> found;
-    if (const std::optional<Reading> reading = reading_of(seen, type_))
-      for (const Arrangement& arrangement : arrangements(seen.tensor.shape())) {
-        found.push_back({number, arrangement.order, *reading});
-        measure(seen.tensor, arrangement.offsets, found.back());
-      }
-    return found;
-  }
-
- private:
   struct Arrangement {
     Shape order;
     std::vector<Index> offsets;
   };
 
-  const std::vector<Arrangement>& arrangements(const Shape& stored) {
-    for (const auto& [shape, known] : arrangements_)
-      if (shape == stored) return known;
-    std::vector<Arrangement> made;
-    for (const Shape& order : likely_orders(stored, type_.shape))
-      made.push_back({order, probe_.offsets(strides_in(type_.shape, order))});
-    return arrangements_.emplace_back(stored, std::move(made)).second;
+  /// One for each order in which `stored` may hold `shape`. They are good until the next call.
+  const std::vector<Arrangement>& of(const Shape& shape, const Shape& stored) {
+    constexpr std::size_t most = 1024;
+    std::vector<Index> key{shape.size()};
+    for (const Shape& part : {shape, stored}) key.insert(key.end(), part.begin(), part.end());
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    if (known_.size() == most) known_.clear();
+    std::vector<Arrangement>& made = known_[key];
+    const Probe probe(shape);
+    for (const Shape& order : likely_orders(stored, shape))
+      made.push_back({order, probe.offsets(strides_in(shape, order))});
+    return made;
   }
 
-  void measure(const Tensor& tensor, const std::vector<Index>& offsets, Likeness& likeness) const {
-    // A result without spread, such as a single number, still has its rounding.
-    const double floor = type_.quantization ? 3 * type_.quantization.scale : 1e-2 * reach_ + 1e-30;
+ private:
+  std::map<std::vector<Index>, std::vector<Arrangement>> known_;
+};
+
+/// A sample of a layer's result.
+class SampledResult {
+ public:
+  static constexpr Index fewest = 8;
+
+  SampledResult(const Type& type, const Tensor& result, Arrangements& arrangements)
+      : type_(type), arrangements_(&arrangements) {
+    const Reals reals(result, type.quantization);
+    for (Index i = 0, size = result.size(); i < std::min(size, Probe::most); ++i)
+      reals_.push_back(reals[Probe::place(i, size)]);
+    for (const double real : reals_)
+      if (std::isfinite(real)) reach_ = std::max(reach_, std::abs(real));
+  }
+
+  /// One for each order in which `seen` may hold the result; none if it cannot.
+  std::vector<Likeness> likenesses(const Observed& seen, std::size_t number) const {
+    std::vector<Likeness> found;
+    if (const std::optional<Reading> reading = reading_of(seen, type_))
+      for (const auto& [order, offsets] : arrangements_->of(type_.shape, seen.tensor.shape())) {
+        Likeness& likeness = found.emplace_back(Likeness{number, order, *reading});
+        if (std::ssize(reals_) > 2 * Probe::glance) {
+          measure(seen.tensor, offsets, Probe::glance, likeness);
+          if (likeness.distance > 1 && likeness.explained < 0.1) continue;
+        }
+        measure(seen.tensor, offsets, std::ssize(reals_), likeness);
+      }
+    return found;
+  }
+
+  /// In the best order.
+  double distance_to(const Observed& seen) const {
+    double nearest = HUGE_VAL;
+    for (const Likeness& likeness : likenesses(seen, 0))
+      nearest = std::min(nearest, likeness.distance);
+    return nearest;
+  }
+
+  /// Whether it could not as well be many another tensor, as zeros or a few numbers could.
+  bool is_telling() const {
+    LineFit line;
+    for (const double real : reals_)
+      if (std::isfinite(real)) line.add(real, real);
+    return std::ssize(reals_) >= fewest && line.variance_of_x() > floor() * floor();
+  }
+
+ private:
+  /// A result without spread, such as a single number, still has its rounding.
+  double floor() const {
+    return type_.quantization ? 3 * type_.quantization.scale : 1e-2 * reach_ + 1e-30;
+  }
+
+  void measure(const Tensor& tensor, const std::vector<Index>& offsets, Index some,
+               Likeness& likeness) const {
+    const Reals numbers(tensor);
     // Like a NaN, one wild value must not hide that all others agree.
-    const double wild = 100 * (reach_ + floor);
+    const double wild = 100 * (reach_ + floor());
     LineFit line;
     double squares = 0, lost = 0;
-    for (std::size_t i = 0; i < reals_.size(); ++i) {
-      const double ours = reals_[i], theirs = likeness.reading(tensor.real(offsets[i]));
+    for (Index n = 0, all = std::ssize(reals_); n < some; ++n) {
+      const auto i = static_cast<std::size_t>(some == all ? n : Probe::scattered(n, all));
+      const double ours = reals_[i], theirs = likeness.reading(numbers[offsets[i]]);
       if (!std::isfinite(ours) || !std::isfinite(theirs)) {
         lost += std::isfinite(ours) != std::isfinite(theirs);
         continue;
@@ -143,18 +196,17 @@ class SampledResult {
       else
         squares += (ours - theirs) * (ours - theirs);
     }
-    const double spread = line.variance_of_x() + floor * floor;
-    const auto count = static_cast<double>(reals_.size());
+    const double spread = line.variance_of_x() + floor() * floor();
+    const auto count = static_cast<double>(some);
     likeness.distance = std::sqrt((squares / spread + lost) / count);
     likeness.explained = line.explained();
     likeness.follows = line.count() > 3 && line.explained() > std::clamp(16 / count, 0.25, 0.98);
   }
 
   Type type_;
-  Probe probe_;
+  Arrangements* arrangements_;
   std::vector<double> reals_;
   double reach_ = 0;  ///< Of the finite ones.
-  std::vector<std::pair<Shape, std::vector<Arrangement>>> arrangements_;
 };
 
 /// In the layer's shape: as its codes if it has such codes, and as reals otherwise.

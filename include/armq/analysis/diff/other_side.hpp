@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "armq/analysis/diff/layouts.hpp"
 #include "armq/core/named_tensor.hpp"
 #include "armq/formats/file.hpp"
 #include "armq/formats/npy.hpp"
@@ -32,10 +34,20 @@ struct OtherSide {
 struct DiffOptions {
   const OtherSide* against = nullptr;  ///< None: the model's float evaluation.
   std::optional<double> tolerance{};   ///< In steps, or for float layers in real units.
-  std::int64_t max_bytes = PlanOptions().max_arena_bytes;  ///< For the results of all layers.
+  /// The arena limit. The layers that are live at once, in float, may take `room_for` it.
+  std::int64_t max_bytes = PlanOptions().max_arena_bytes;
+  bool keep_state = false;  ///< Variables last from one sample to the next.
+  std::function<void(Index run)> before_run{};
 };
 
 namespace detail::analysis {
+
+/// A run stores codes, and works in place; a comparison holds each layer in float too.
+inline constexpr std::int64_t room_factor = 16, least_room = std::int64_t{256} << 20;
+
+constexpr std::int64_t room_for(std::int64_t arena_limit) {
+  return room_factor * std::min(arena_limit, std::int64_t{1} << 56) + least_room;
+}
 
 /// Runs of digits count as numbers, so that `layer_9` comes before `layer_10`.
 inline std::string natural_key(const std::string& name) {
@@ -71,8 +83,7 @@ inline Status add_file(const std::filesystem::path& path, OtherSide& dump) {
   const std::string name = path.filename().string();
   dump.files.push_back(path.string());
   if (extension_of(path) != ".npy") {
-    dump.raw.push_back({name, Tensor(DType::uint8, {std::ssize(file)})});
-    std::ranges::copy(file, dump.raw.back().tensor.bytes().begin());
+    dump.raw.push_back({name, tensor_of(DType::uint8, {std::ssize(file)}, file)});
   } else {
     Result<Tensor> tensor = read_npy(file);
     if (!tensor) return tensor.error().at(path.string());

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "armq/core/shape.hpp"
+#include "armq/analysis/diff/layouts.hpp"
 
 namespace armq::detail::analysis {
 
@@ -12,16 +12,21 @@ namespace armq::detail::analysis {
 struct Probe {
   static constexpr Index most = 1024;
 
-  explicit Probe(const Shape& shape) {
+  /// A first glance at so many shows most tensors to be nothing like it.
+  static constexpr Index glance = 96;
+
+  /// The golden ratio keeps the elements from falling into one row or channel.
+  static Index scattered(Index i, Index size) {
     constexpr std::int64_t unit = std::int64_t{1} << 31, golden = 1'327'217'885;
+    return i * golden % unit * size / unit;
+  }
+
+  static Index place(Index i, Index size) { return size <= most ? i : scattered(i, size); }
+
+  explicit Probe(const Shape& shape) {
     const Index size = element_count(shape);
-    for (Index i = 0; i < std::min(size, most); ++i) {
-      // The golden ratio keeps the elements from falling into one row or channel.
-      Index at = size <= most ? i : i * golden % unit * size / unit;
-      Shape& position = positions.emplace_back(shape);
-      for (Index axis = shape.size() - 1; axis >= 0; at /= shape[axis--])
-        position[axis] = at % shape[axis];
-    }
+    for (Index i = 0; i < std::min(size, most); ++i)
+      positions.push_back(position_of(place(i, size), shape));
   }
 
   /// Where they lie in memory.
@@ -43,23 +48,32 @@ struct Probe {
 class LineFit {
  public:
   void add(double x, double y) {
-    const double dx = x - mean_x_, dy = y - mean_y_;
-    mean_x_ += dx / ++count_;
-    mean_y_ += dy / count_;
-    xx_ += dx * (x - mean_x_);
-    xy_ += dx * (y - mean_y_);
-    yy_ += dy * (y - mean_y_);
+    // Sums about the first pair keep their digits, however far the numbers lie from zero.
+    if (count_++ == 0) {
+      first_x_ = x;
+      first_y_ = y;
+    }
+    const double dx = x - first_x_, dy = y - first_y_;
+    x_ += dx;
+    y_ += dy;
+    xx_ += dx * dx;
+    xy_ += dx * dy;
+    yy_ += dy * dy;
   }
 
   double count() const { return count_; }
-  double variance_of_x() const { return count_ == 0 ? 0 : xx_ / count_; }
-  double slope() const { return xx_ == 0 ? 1 : xy_ / xx_; }
-  double intercept() const { return mean_y_ - slope() * mean_x_; }
+  double variance_of_x() const { return count_ == 0 ? 0 : xx() / count_; }
+  double slope() const { return xx() <= 0 ? 1 : xy() / xx(); }
+  double intercept() const { return first_y_ + y_ / count_ - slope() * (first_x_ + x_ / count_); }
   /// The square of the correlation.
-  double explained() const { return xx_ == 0 || yy_ == 0 ? 0 : xy_ / xx_ * xy_ / yy_; }
+  double explained() const { return xx() > 0 && yy() > 0 ? xy() / xx() * xy() / yy() : 0; }
 
  private:
-  double count_ = 0, mean_x_ = 0, mean_y_ = 0, xx_ = 0, xy_ = 0, yy_ = 0;
+  double xx() const { return xx_ - x_ * x_ / count_; }
+  double xy() const { return xy_ - x_ * y_ / count_; }
+  double yy() const { return yy_ - y_ * y_ / count_; }
+
+  double count_ = 0, first_x_ = 0, first_y_ = 0, x_ = 0, y_ = 0, xx_ = 0, xy_ = 0, yy_ = 0;
 };
 
 }  // namespace armq::detail::analysis

@@ -1,30 +1,22 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
-#include "armq/analysis/diff/evaluate.hpp"
-#include "armq/analysis/diff/likeness.hpp"
+#include "armq/analysis/diff/baseline.hpp"
+#include "armq/analysis/diff/pairing.hpp"
 
 namespace armq::detail::analysis {
 
-/// The graph that other runs are held against, and one set of its inputs.
-struct ExpectedRun {
-  const Graph& graph;
-  const std::vector<Layer>& layers;
-  const std::vector<Tensor>& inputs;
-  FloatEvaluator::Fallback fallback;
-  bool is_tosa = false;  ///< Its integer results have one right value.
-};
-
 /// A layer's result in a run.
 struct LayerMatch {
-  std::size_t tensor = 0;  ///< Among the observed ones.
+  std::size_t tensor = 0;  ///< In the trace.
   Shape order;
   bool is_strict = true;
   Tensor actual;    ///< In the layer's terms.
@@ -34,59 +26,54 @@ struct LayerMatch {
   bool follows_roundings = false;  ///< Of such layers.
 };
 
-/// An observed tensor that is known to be a layer's result.
-struct Pin {
-  std::size_t layer = 0, tensor = 0;
-  bool keeps_axes = false;
-};
-
-/// Evaluates a graph in step with the tensors that a run left. At each layer it finds the tensor
+/// Evaluates a graph in step with the tensors that a run leaves. At each layer it finds the tensor
 /// that is most like the layer's result, and goes on from that one. So every layer is computed from
 /// the inputs that it really had, and is recognized even far behind a fault.
 class TensorMatcher {
  public:
-  using LayerMatches = std::vector<std::optional<LayerMatch>>;
-
-  /// `baseline` has each layer's result in a sound run.
-  TensorMatcher(const ExpectedRun& expected_run, const std::vector<Tensor>& baseline,
-                const std::vector<Observed>& observed, std::vector<Pin> pins)
-      : expected_run_(expected_run),
-        graph_(expected_run.graph),
+  /// There is a pairing for each layer, and it lasts from sample to sample.
+  TensorMatcher(const Course& course, Walk& walk, Baseline& baseline, Trace& trace, Pins pins,
+                std::vector<Pairing>& pairings)
+      : course_(course),
+        graph_(course.graph),
+        walk_(walk),
         baseline_(baseline),
-        observed_(observed),
+        trace_(trace),
         pins_(std::move(pins)),
-        values_(graph_, {}, expected_run.fallback),
-        nodes_(graph_.nodes(BlockId::main)),
-        is_taken_(observed.size(), false),
-        claims_(observed.size()),
-        sampled_baseline_(baseline.size()),
-        matches_(baseline.size()) {
-    for (const Layer& layer : expected_run.layers) layer_of_[layer.value] = &layer;
-    for (const Pin& pin : pins_) is_taken_[pin.tensor] = true;
+        pairings_(pairings) {
+    for (const auto& [layer, pin] : pins_) is_taken_[pin.tensor] = true;
   }
 
-  Result<LayerMatches> match_all() {
-    const Values inputs = graph_.inputs();
-    for (std::size_t i = 0; i < inputs.size(); ++i)
-      values_.bind(inputs[i], expected_run_.inputs[i]);
-    for (const ValueId input : inputs) visit(input, {});
-    while (next_ < nodes_.size()) {
-      const NodeId node = nodes_[next_++];
-      ARMQ_TRY(step(node));
+  /// Call it for each layer in turn.
+  Result<std::optional<LayerMatch>> match(const Layer& layer) {
+    while (!walk_.has_reached(layer)) {
+      const NodeId node = course_.nodes[walk_.nodes_done()];
+      ARMQ_TRY(walk_.step());
       Gap gap;
       for (const ValueId input : graph_.inputs(node)) gap.add(gaps_.get(input));
-      for (const ValueId value : graph_.outputs(node)) visit(value, gap);
+      for (const ValueId value : graph_.outputs(node)) gaps_[value] = gap;
     }
-    return std::move(matches_);
+    Tensor expected = walk_[layer.value];
+    const std::optional<Likeness> found = choose(layer, expected);
+    ARMQ_TRY(trace_.status());
+    ARMQ_TRY(baseline_.status());
+    if (!found) {
+      if (graph_.producer(layer.value) != NodeId::none)
+        gaps_[layer.value].add(
+            {&layer, layer.has_lookalikes || (layer.rounds && layer.type.quantization)});
+      return std::optional<LayerMatch>();
+    }
+    Tensor actual = in_terms_of(layer.type, trace_[found->tensor], *found);
+    walk_.substitute(layer, actual);
+    is_taken_[found->tensor] = true;
+    taken_.push_back(found->tensor);
+    matched_through_ = walk_.nodes_done();
+    const Gap gap = std::exchange(gaps_[layer.value], {});
+    return std::optional(LayerMatch{found->tensor, found->order, found->reading.is_strict,
+                                    std::move(actual), std::move(expected), gap.since, gap.rounds});
   }
 
-  /// The nearest that a tensor comes to the sound result of any layer.
-  double distance_of(std::size_t tensor) { return claim_on(tensor, nullptr); }
-
-  /// After `match_all`: whether a tensor is like no layer's result.
-  bool is_stray(std::size_t tensor) {
-    return !is_taken_[tensor] && distance_of(tensor) >= Likeness::near;
-  }
+  bool is_taken(std::size_t tensor) const { return is_taken_.get(tensor); }
 
  private:
   /// The layers without a match on which a value depends.
@@ -100,7 +87,9 @@ class TensorMatcher {
     }
   };
 
-  static constexpr double far = std::numeric_limits<double>::infinity();
+  /// Which layers to look at. One that only moves data may share the tensor of the one before it.
+  enum class Ahead : std::uint8_t { computing, until_explained };
+  static constexpr double explained = 0.01;
 
   /// A guess costs the evaluation of some layers, so a small layer affords more of them.
   static std::size_t guesses_for(const Layer& layer) {
@@ -110,71 +99,46 @@ class TensorMatcher {
   }
 
   std::size_t number_of(const Layer& layer) const {
-    return static_cast<std::size_t>(&layer - expected_run_.layers.data());
+    return static_cast<std::size_t>(&layer - course_.layers.data());
   }
 
-  Status step(NodeId node) {
-    const bool reads_reals =
-        graph_.op(node) == Op::dequantize && reals_[graph_.input(node)].size() != 0;
-    if (!reads_reals) return values_.step(node);
-    values_.bind(graph_.output(node), reals_[graph_.input(node)]);
-    return {};
-  }
-
-  /// Reals in place of codes go on unrounded, so that the next layer gets just what it had.
-  void substitute(const Layer& layer, const Tensor& result) {
-    const bool is_unrounded = result.dtype() != layer.type.dtype;
-    const Type& type = layer.type;
-    reals_[layer.value] = is_unrounded && type.quantization ? result : Tensor();
-    if (!is_unrounded) return values_.bind(layer.value, result);
-    const auto low = static_cast<float>(min_of(type.dtype)),
-               high = static_cast<float>(max_of(type.dtype));
-    Tensor codes(type.dtype, type.shape);
-    Index at = 0;
-    for (const float real : result.view<float>())
-      codes.set(at++, type.quantization ? quantize(real, type.quantization)
-                                        : static_cast<std::int32_t>(std::clamp(real, low, high)));
-    values_.bind(layer.value, std::move(codes));
-  }
-
-  void visit(ValueId value, Gap gap) {
-    const Layer* layer = layer_of_.get(value);
-    if (layer != nullptr) {
-      Tensor expected = values_[value];
-      if (const std::optional<Likeness> match = find(*layer, expected)) {
-        Tensor actual = in_terms_of(layer->type, observed_[match->tensor], *match);
-        substitute(*layer, actual);
-        is_taken_[match->tensor] = true;
-        cursor_ = match->tensor;
-        matches_[number_of(*layer)] = {
-            match->tensor,     match->order,        match->reading.is_strict,
-            std::move(actual), std::move(expected), gap.since,
-            gap.rounds};
-        gap = {};
-      } else if (graph_.producer(value) != NodeId::none) {
-        gap.add({layer, layer->has_lookalikes || (layer->rounds && layer->type.quantization)});
-      }
+  std::optional<Likeness> choose(const Layer& layer, const Tensor& expected) {
+    const SampledResult sampled(layer.type, expected, course_.arrangements);
+    const bool is_pinned = pins_.contains(number_of(layer)), is_telling = sampled.is_telling();
+    Pairing& pairing = pairings_[number_of(layer)];
+    std::optional<Likeness> found;
+    if (!pairing.is_settled || pairing.likeness) {
+      std::vector<Likeness> all = candidates(layer, sampled);
+      break_tie(layer, expected, all);
+      const bool is_known =
+          !all.empty() && (is_pinned || (pairing.is_settled && all[0].is(*pairing.likeness)));
+      found = is_known ? all[0] : search(layer, expected, sampled, std::move(all));
     }
-    gaps_[value] = gap;
+    if (!found && pairing.is_settled && pairing.likeness &&
+        pairing.likeness->tensor < trace_.size())
+      for (const Likeness& one :
+           sampled.likenesses(trace_[pairing.likeness->tensor], pairing.likeness->tensor))
+        if (one.is(*pairing.likeness)) found = one;
+    if (!pairing.is_settled)
+      pairing = {found, found ? trace_[found->tensor].value : ValueId::none, is_telling};
+
+    constexpr std::size_t short_way = 8;  // Zeros may be found anywhere.
+    const bool moves =
+        found && !is_pinned &&
+        (is_telling || trace_.is_dump() || found->tensor <= trace_.cursor() + short_way);
+    misses_ = moves ? 0 : std::min<std::size_t>(misses_ + 1, 16);
+    if (moves) trace_.move_to(found->tensor);
+    return found;
   }
 
-  /// The tensors that could be `result`, the best first.
-  std::vector<Likeness> candidates(const Layer& layer, const Tensor& result) const {
-    SampledResult sampled(layer.type, result);
+  /// The tensors that could be a result, the best first.
+  std::vector<Likeness> candidates(const Layer& layer, const SampledResult& sampled) {
     std::vector<Likeness> found;
-    const auto pin = std::ranges::find(pins_, number_of(layer), &Pin::layer);
-    if (pin != pins_.end()) {
-      found = sampled.likenesses(observed_[pin->tensor], pin->tensor);
-      if (pin->keeps_axes) found.resize(1);
-    }
-    // Runs tend to keep the order of the layers, so an exact match comes soon after the last one.
-    for (std::size_t i = 0; pin == pins_.end() && i < observed_.size(); ++i) {
-      const std::size_t tensor = (cursor_ + i) % observed_.size();
-      if (is_taken_[tensor]) continue;
-      for (const Likeness& likeness : sampled.likenesses(observed_[tensor], tensor)) {
-        if (likeness.distance == 0 && likeness.reading.is_strict) return {likeness};
-        found.push_back(likeness);
-      }
+    if (const auto pin = pins_.find(number_of(layer)); pin != pins_.end()) {
+      found = sampled.likenesses(trace_[pin->second.tensor], pin->second.tensor);
+      if (pin->second.keeps_axes) found.resize(1);
+    } else {
+      found = nearby(layer, sampled);
     }
     // A run in the layer's own precision is not to be excused by a float that lies near.
     const auto is_loose = [](const Likeness& likeness) { return !likeness.reading.is_strict; };
@@ -185,62 +149,120 @@ class TensorMatcher {
     return found;
   }
 
-  /// The nearest that a tensor comes to the sound result of any layer but one.
-  double claim_on(std::size_t tensor, const Layer* except) {
-    std::vector<double>& claims = claims_[tensor];
-    for (std::size_t i = claims.size(); i < baseline_.size(); ++i) {
-      double& best = claims.emplace_back(far);
-      if (baseline_[i].size() != observed_[tensor].tensor.size()) continue;
-      if (!sampled_baseline_[i])
-        sampled_baseline_[i].emplace(expected_run_.layers[i].type, baseline_[i]);
-      for (const Likeness& likeness : sampled_baseline_[i]->likenesses(observed_[tensor], tensor))
-        best = std::min(best, likeness.distance);
-    }
-    double nearest = far;
-    for (const Layer& layer : expected_run_.layers)
-      if (&layer != except) nearest = std::min(nearest, claims[number_of(layer)]);
-    return nearest;
-  }
-
-  /// The tensors of earlier layers, the last first. A layer that changes nothing needs no other.
-  std::vector<Likeness> reused(const Layer& layer, const Tensor& result) const {
-    constexpr std::size_t most = 4;
-    SampledResult sampled(layer.type, result);
+  /// Runs tend to keep the order of the layers, so a match comes soon after the last one. Each
+  /// layer that is not found widens the search.
+  std::vector<Likeness> nearby(const Layer& layer, const SampledResult& sampled) {
+    constexpr std::size_t fewest_ahead = 6, other_sizes = 4;
+    const std::size_t reach = course_.reach() * (1 + misses_ / 2);
+    trace_.look_ahead(fewest_ahead + 2 * misses_, other_sizes * reach);
+    const bool is_probed_whole = element_count(layer.type.shape) <= Probe::most;
     std::vector<Likeness> found;
-    for (std::size_t i = number_of(layer); i-- > 0 && found.size() < most;)
-      if (const std::optional<LayerMatch>& earlier = matches_[i])
-        for (const Likeness& one : sampled.likenesses(observed_[earlier->tensor], earlier->tensor))
-          if (one.reading.is_strict) found.push_back(one);
+    std::size_t after_close = SIZE_MAX;
+    for (const std::vector<std::size_t>& side : trace_.around(other_sizes * reach)) {
+      std::size_t tried = 0;
+      for (const std::size_t tensor : side) {
+        if (is_taken(tensor)) continue;
+        const std::vector<Likeness> orders = sampled.likenesses(trace_[tensor], tensor);
+        for (const Likeness& likeness : orders) {
+          const bool is_exact = likeness.distance == 0 && likeness.reading.is_strict;
+          if (is_exact && is_probed_whole) return {likeness};
+          if (likeness.is_close()) after_close = std::min(after_close, is_exact ? 4 : reach / 8);
+          found.push_back(likeness);
+        }
+        if (orders.empty()) continue;
+        if (after_close-- == 0) return found;
+        if (++tried == reach) break;
+      }
+    }
     return found;
   }
 
-  std::optional<Likeness> find(const Layer& layer, const Tensor& expected) {
-    std::vector<Likeness> found = candidates(layer, expected);
-    if (!found.empty() && (is_taken_[found[0].tensor] || found[0].distance == 0)) return found[0];
-    const std::vector<Likeness> earlier = reused(layer, expected);
+  /// A probe may miss the few elements in which two tensors differ, as before and after a clamp.
+  void break_tie(const Layer& layer, const Tensor& expected, std::vector<Likeness>& found) const {
+    constexpr std::size_t most = 4;
+    const auto ties = [&](std::size_t i) {
+      return i < std::min(found.size(), most) && found[i].distance == found[0].distance;
+    };
+    if (expected.size() <= Probe::most || !ties(1) || !found[0].is_near()) return;
+    double least = HUGE_VAL;
+    for (std::size_t i = 0; ties(i) && least != 0; ++i) {
+      const Tensor actual = in_terms_of(layer.type, trace_[found[i].tensor], found[i]);
+      const double noise = actual == expected
+                               ? 0
+                               : measure(Errors(expected, actual, {layer.type.quantization})).noise;
+      if (noise >= least) continue;
+      least = noise;
+      std::swap(found[0], found[i]);
+    }
+  }
+
+  /// The tensors of earlier layers, the last first. A layer that changes nothing needs no other.
+  std::vector<Likeness> reused(const SampledResult& sampled) const {
+    constexpr std::size_t most = 4;
+    std::vector<Likeness> found;
+    for (std::size_t i = 1; i <= std::min(taken_.size(), course_.reach()) && found.size() < most;
+         ++i) {
+      const std::size_t tensor = taken_[taken_.size() - i];
+      for (const Likeness& one : sampled.likenesses(trace_[tensor], tensor))
+        if (one.reading.is_strict) found.push_back(one);
+    }
+    return found;
+  }
+
+  std::optional<Likeness> search(const Layer& layer, const Tensor& expected,
+                                 const SampledResult& sampled, std::vector<Likeness> found) {
+    if (!found.empty() && found[0].distance == 0) return found[0];
+    std::erase_if(found,
+                  [&](const Likeness& one) { return !one.is_close() && is_named_otherwise(one); });
+    const std::vector<Likeness> earlier = reused(sampled);
     const auto same = std::ranges::find_if(earlier, [&](const Likeness& one) {
-      return one.distance == 0 && in_terms_of(layer.type, observed_[one.tensor], one) == expected;
+      return one.distance == 0 && in_terms_of(layer.type, trace_[one.tensor], one) == expected;
     });
     // Two lowerings keep their sums at scales of their own, which a TOSA file does not state.
-    const bool is_sum = expected_run_.is_tosa && is_wide(layer.type.dtype) && layer.output < 0;
+    const bool is_sum = course_.is_tosa && is_wide(layer.type.dtype) && layer.output < 0;
+    constexpr int most_tries = 8;
     // Where a run has fused a layer away, its neighbours' results resemble it.
-    for (const Likeness& likeness : found) {
-      if (layer.has_lookalikes || is_sum ? likeness.distance > 0.02 : !likeness.resembles())
-        continue;
+    for (int tries = 0; const Likeness& likeness : found) {
+      if (layer.has_lookalikes || is_sum ? !likeness.is_close() : !likeness.resembles()) continue;
       if (same != earlier.end() && !likeness.is_near()) continue;
-      const double other = claim_on(likeness.tensor, &layer);
+      if (tries++ == most_tries) break;
+      const auto [sound, others] = baseline_.claims_on(trace_[likeness.tensor], number_of(layer));
       // Behind unseen layers the sound result may be the nearer, and a later layer may share it.
-      const double own = std::min(likeness.distance, claims_[likeness.tensor][number_of(layer)]);
-      if (other >= std::min(Likeness::near, 0.7 * own)) return likeness;
+      const double own = std::min(likeness.distance, sound);
+      if (others >= std::min(Likeness::near, 0.7 * own) && !misleads(layer, expected, likeness))
+        return likeness;
     }
     // The run's own order is now a better guide than any likeness.
     std::ranges::stable_sort(found, {}, [&](const Likeness& likeness) {
-      return (likeness.tensor + observed_.size() - cursor_) % observed_.size();
+      return (likeness.tensor + trace_.size() - trace_.cursor()) % trace_.size();
     });
     found.resize(std::min(found.size(), guesses_for(layer)));
-    found.insert(found.end(), earlier.begin(), earlier.end());
+    if (same == earlier.end()) found.insert(found.end(), earlier.begin(), earlier.end());
     if (std::optional<Likeness> guessed = guess(layer, expected, found)) return guessed;
     return same == earlier.end() ? std::nullopt : std::optional(*same);
+  }
+
+  /// armq's own tensors bear the names of the layers that they come from. This one's is of no node
+  /// from the last match to here.
+  bool is_named_otherwise(const Likeness& likeness) const {
+    const auto nodes = course_.named.find(trace_[likeness.tensor].name);
+    return trace_.has_our_names && nodes != course_.named.end() &&
+           (nodes->second.first >= walk_.nodes_done() || nodes->second.last + 1 < matched_through_);
+  }
+
+  /// A run goes on from a layer's result, however wrong. So a tensor that explains the next layers
+  /// worse than the right result does is something else, such as a convolution with its batch norm.
+  /// A file of a dump may have been spoilt alone.
+  bool misleads(const Layer& layer, const Tensor& expected, const Likeness& likeness) {
+    if (trace_.is_dump() || likeness.distance < 0.1) return false;
+    const std::vector<double> without = distances_ahead(layer, Ahead::computing);
+    const std::vector<double> with = distances_with(layer, expected, likeness, Ahead::computing);
+    const auto is_worse = [](const std::vector<double>& these, const std::vector<double>& those) {
+      for (std::size_t i = 0; i < std::min(these.size(), those.size()); ++i)
+        if (those[i] < Likeness::near && these[i] > 2 * those[i] + 0.02) return true;
+      return false;
+    };
+    return is_worse(with, without) && !is_worse(without, with);
   }
 
   /// A badly wrong result resembles nothing, and a dropped layer leaves only its input. But either
@@ -248,63 +270,85 @@ class TensorMatcher {
   std::optional<Likeness> guess(const Layer& layer, const Tensor& expected,
                                 const std::vector<Likeness>& guesses) {
     if (guesses.empty() || guesses_left_ <= 0) return std::nullopt;
-    const double without = distance_ahead(layer);
-    if (without < 0.05 || without == far) return std::nullopt;
+    const auto nearest = [](const std::vector<double>& distances) {
+      return distances.empty() ? HUGE_VAL : std::ranges::min(distances);
+    };
+    const double without = nearest(distances_ahead(layer, Ahead::until_explained));
+    if (without < 0.05 || without == HUGE_VAL) return std::nullopt;
     for (const Likeness& likeness : guesses) {
       guesses_left_ -= 1 / static_cast<double>(guesses_for(layer));
-      substitute(layer, in_terms_of(layer.type, observed_[likeness.tensor], likeness));
-      const bool was_taken = is_taken_[likeness.tensor];
-      is_taken_[likeness.tensor] = true;
-      const double with = distance_ahead(layer);
-      is_taken_[likeness.tensor] = was_taken;
-      if (with < std::min(0.1, without / 4)) return likeness;
+      // Between floats no rounding blurs the right guess, and a near miss is chance.
+      const bool is_sharp = layer.type.dtype == DType::float32 && likeness.reading.is_strict;
+      if (nearest(distances_with(layer, expected, likeness, Ahead::until_explained)) <
+          std::min(is_sharp ? explained : 0.1, without / 4))
+        return likeness;
     }
-    substitute(layer, expected);
     return std::nullopt;
   }
 
-  /// How near the observed tensors come to the next layers that depend on this one.
-  double distance_ahead(const Layer& layer) {
-    constexpr Index horizon = 3;
-    IdMap<ValueId, char> depends;
-    depends[layer.value] = true;
-    double nearest = far;
-    Index seen = 0;
-    for (std::size_t at = next_; at < nodes_.size() && seen < horizon && nearest > 0.01; ++at) {
-      const NodeId node = nodes_[at];
-      if (graph_.op(node) == Op::variable_write) continue;
-      if (!step(node)) break;
-      if (std::ranges::none_of(graph_.inputs(node), [&](ValueId in) { return depends.get(in); }))
-        continue;
-      for (const ValueId value : graph_.outputs(node)) {
-        depends[value] = true;
-        const Layer* next = layer_of_.get(value);
-        if (next == nullptr) continue;
-        const std::vector<Likeness> found = candidates(*next, values_[value]);
-        seen += !found.empty();
-        for (const Likeness& likeness : found) nearest = std::min(nearest, likeness.distance);
-      }
-    }
-    return nearest;
+  std::vector<double> distances_with(const Layer& layer, const Tensor& expected,
+                                     const Likeness& likeness, Ahead which) {
+    walk_.substitute(layer, in_terms_of(layer.type, trace_[likeness.tensor], likeness));
+    const bool was_taken = std::exchange(is_taken_[likeness.tensor], true);
+    std::vector<double> distances = distances_ahead(layer, which);
+    is_taken_[likeness.tensor] = was_taken;
+    walk_.substitute(layer, expected);
+    return distances;
   }
 
-  const ExpectedRun& expected_run_;
+  /// How near the observed tensors come to each of the next layers that depend on this one.
+  std::vector<double> distances_ahead(const Layer& layer, Ahead which) {
+    constexpr Index horizon = 3;
+    constexpr std::size_t fewest_nodes = 12, most_nodes = 256;
+    std::set<ValueId> depends{layer.value};
+    std::vector<double> distances;
+    Index seen = 0;
+    std::int64_t bytes = 0;
+    const std::size_t first = walk_.nodes_done();
+    const std::size_t end = std::min(first + most_nodes, course_.nodes.size());
+    for (std::size_t at = first, peeked = first; at < end && seen < horizon; ++at) {
+      const NodeId node = course_.nodes[at];
+      for (const ValueId value : graph_.outputs(node)) bytes += bytes_of(graph_, value);
+      if (graph_.has_blocks(node) && !graph_.variables().empty()) break;  // It may write one.
+      if (bytes > 4 * window_bytes && at >= first + fewest_nodes) break;
+      if (std::ranges::none_of(graph_.inputs(node),
+                               [&](ValueId in) { return depends.contains(in); }))
+        continue;
+      for (; peeked <= at; ++peeked)
+        if (const NodeId due = course_.nodes[peeked];
+            graph_.op(due) != Op::variable_write && !walk_.peek(due))
+          return distances;
+      for (const ValueId value : graph_.outputs(node)) {
+        depends.insert(value);
+        const Layer* next = course_.layer_of.get(value);
+        // Some tensor or other is always near a few numbers.
+        if (next == nullptr || (next->output < 0 && walk_[value].size() < SampledResult::fewest))
+          continue;
+        if (which == Ahead::computing && !next->rounds) continue;
+        const std::vector<Likeness> found =
+            candidates(*next, {next->type, walk_[value], course_.arrangements});
+        seen += !found.empty();
+        double& nearest = distances.emplace_back(HUGE_VAL);
+        for (const Likeness& likeness : found) nearest = std::min(nearest, likeness.distance);
+        if (which == Ahead::until_explained && nearest < explained) return distances;
+      }
+    }
+    return distances;
+  }
+
+  const Course& course_;
   const Graph& graph_;
-  const std::vector<Tensor>& baseline_;
-  const std::vector<Observed>& observed_;
-  std::vector<Pin> pins_;
-  FloatEvaluator values_;
-  std::vector<NodeId> nodes_;
-  std::size_t next_ = 0;     ///< Among the nodes.
-  std::size_t cursor_ = 0;   ///< The tensor that was matched last.
-  double guesses_left_ = 8;  ///< In layers that make all of theirs.
-  IdMap<ValueId, const Layer*> layer_of_;
-  IdMap<ValueId, Tensor> reals_;
+  Walk& walk_;
+  Baseline& baseline_;
+  Trace& trace_;
+  Pins pins_;
+  std::vector<Pairing>& pairings_;
+  std::size_t matched_through_ = 0;  ///< The nodes up to the last match.
+  std::size_t misses_ = 0;           ///< The layers since the cursor moved.
+  double guesses_left_ = 8;          ///< In layers that make all of theirs.
   IdMap<ValueId, Gap> gaps_;
-  std::vector<bool> is_taken_;
-  std::vector<std::vector<double>> claims_;  ///< By tensor and layer, once asked for.
-  std::vector<std::optional<SampledResult>> sampled_baseline_;
-  LayerMatches matches_;
+  IdMap<std::size_t, bool> is_taken_;
+  std::vector<std::size_t> taken_;
 };
 
 }  // namespace armq::detail::analysis

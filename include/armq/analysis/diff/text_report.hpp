@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "armq/analysis/diff/wording.hpp"
 #include "armq/analysis/terminal.hpp"
@@ -28,32 +31,40 @@ inline std::string comparison_text(const Comparison& comparison) {
   return out;
 }
 
-inline std::string painted(const std::string& text, bool is_bad, bool in_colour) {
-  return in_colour ? words(is_bad ? "\x1b[1;31m" : "\x1b[32m", text, "\x1b[0m") : text;
+inline constexpr std::string_view red = "\x1b[1;31m", yellow = "\x1b[1;33m", green = "\x1b[32m";
+
+inline std::string painted(const std::string& text, std::string_view colour, bool in_colour) {
+  return in_colour ? words(colour, text, "\x1b[0m") : text;
 }
 
-inline std::string layers_text(const DiffReport& report, bool in_colour) {
-  TextTable table(headings_of(report));
-  for (const LayerFinding& layer : report.layers)
-    if (layer.is_seen) table.add(cells_of(layer, report));
+inline std::string layers_text(const Wording& wording, bool in_colour) {
+  TextTable table(wording.headings());
+  wording.for_each_row(
+      [&](std::size_t, std::vector<std::string> cells, bool) { table.add(std::move(cells)); });
   std::string out;
   for (const std::string& line : table.lines())
-    out += words(line.starts_with('!') ? painted(line, true, in_colour) : line, '\n');
+    out += words(line.starts_with('!') ? painted(line, red, in_colour) : line, '\n');
   return out;
 }
 
+inline std::string effects_text(const Wording& wording) {
+  if (wording.top_effects().empty()) return {};
+  TextTable table(Wording::effect_headings());
+  for (const LayerEffect& effect : wording.top_effects()) table.add(wording.cells_of(effect));
+  return words('\n', Wording::effects_title, ":\n", table.text());
+}
+
 inline std::string report_text(const DiffReport& report, bool in_colour) {
-  std::string out =
-      words(printable_line(title_of(report)), "\n\n",
-            report.arrays ? comparison_text(*report.arrays) : layers_text(report, in_colour));
-  if (report.first_parting) {
-    const LayerFinding& layer = report.layers[*report.first_parting];
-    out +=
-        words("\nThe own error of ", printable_line(layer.name), ":\n", comparison_text(layer.own));
-  }
-  out += '\n';
-  for (const std::string& note : notes_of(report)) out += words(printable_line(note), '\n');
-  return out += words(painted(printable_line(verdict_of(report)), report.parts(), in_colour), '\n');
+  const Wording wording(report);
+  std::string out = printable_line(title_of(report)) + "\n\n";
+  out += report.arrays ? comparison_text(*report.arrays) : layers_text(wording, in_colour);
+  if (const auto first = report.first_parting)
+    out += words('\n', printable_line(wording.own_title(*first)), ":\n",
+                 comparison_text(report.layers[*first].own));
+  out += effects_text(wording) + '\n';
+  for (const std::string& note : wording.notes()) out += words(printable_line(note), '\n');
+  const std::string_view colour = report.adds_up() ? yellow : report.parts() ? red : green;
+  return out += painted(printable_line(wording.verdict()), colour, in_colour) + '\n';
 }
 
 }  // namespace detail::analysis

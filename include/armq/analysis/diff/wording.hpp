@@ -4,175 +4,211 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
 #include <vector>
 
+#include "armq/analysis/diff/comparison_words.hpp"
 #include "armq/analysis/diff/findings.hpp"
-#include "armq/core/strings.hpp"
+#include "armq/analysis/names.hpp"
 
 namespace armq::detail::analysis {
-
-inline std::string percent(double share) {
-  if (share > 0 && share < 0.0005) return "<0.1%";
-  return share == 0 ? "0%" : fixed(100 * share, 1) + '%';
-}
-
-inline std::string decibels(const Comparison& comparison) {
-  if (comparison.is_all_nan()) return "only NaN";
-  return comparison.differing == 0 ? "exact" : fixed(comparison.sqnr_db, 1) + " dB";
-}
-
-/// "1.5 for 2", with as many digits as tell them apart.
-inline std::string pair_of(double actual, double expected) {
-  if (words(actual) != words(expected)) return words(actual, " for ", expected);
-  for (int digits = 7;; ++digits) {
-    const std::string first = formatted(actual, std::chars_format::general, digits);
-    const std::string second = formatted(expected, std::chars_format::general, digits);
-    if (first != second || digits == 17) return words(first, " for ", second);
-  }
-}
-
-/// "3, 5-7 (4 of 16)".
-inline std::string places_of(const std::vector<Index>& counts) {
-  constexpr Index most_runs = 8;
-  const auto hit = std::ranges::count_if(counts, [](Index count) { return count != 0; });
-  if (std::ranges::count(counts, counts[0]) == hit && hit == std::ssize(counts))
-    return words("all ", hit, " alike");
-  if (hit == std::ssize(counts))
-    return words("all ", hit, ", most in ", std::ranges::max_element(counts) - counts.begin());
-  std::string list;
-  Index runs = 0;
-  for (auto first = counts.begin(); first != counts.end() && runs <= most_runs;) {
-    const auto end = std::find(first, counts.end(), 0);
-    if (end != first) {
-      list += runs++ == 0 ? "" : ", ";
-      list += runs > most_runs ? "..." : words(first - counts.begin());
-      if (runs <= most_runs && end - first > 1) list += words('-', end - counts.begin() - 1);
-    }
-    first = end == counts.end() ? end : end + 1;
-  }
-  return words(list, " (", hit, " of ", counts.size(), ')');
-}
-
-/// In steps, where there are any.
-inline std::string amount_of(double error, const Comparison& comparison) {
-  if (std::isinf(error)) return "infinite";
-  if (comparison.step == 0) return words(error);
-  const double steps = error / comparison.step;
-  const double shown = steps < 0.1 ? steps : std::round(10 * steps) / 10;
-  return words(shown, shown == 1 ? " step" : " steps");
-}
-
-inline std::string caption_of(const Comparison& comparison) {
-  const Comparison::Map& map = comparison.map;
-  return words("The worst slice, ", map.slice, ", with ",
-               map.down.empty() ? "" : words(map.down, " down and "), map.across, " across");
-}
-
-struct Remark {
-  std::string label, text;
-};
-
-inline std::vector<Remark> facts_of(const Comparison& found) {
-  const Index size = element_count(found.shape);
-  const auto share = [&](Index count) {
-    return words(grouped(count), " of ", grouped(size), " (",
-                 percent(static_cast<double>(count) / static_cast<double>(size)), ')');
-  };
-  std::vector<Remark> facts{
-      {"Shape", words(found.shape, found.layout.empty() ? "" : ", taken as ", found.layout)},
-      {"Differing", share(found.differing)}};
-  if (found.shared_nans != 0) facts.push_back({"NaN on both sides", share(found.shared_nans)});
-  if (found.differing == 0) return facts;
-  if (found.beyond_tolerance != found.differing)
-    facts.push_back({"Beyond tolerance", share(found.beyond_tolerance)});
-  const bool has_both = found.step != 0 && found.step != 1 && std::isfinite(found.largest_error);
-  facts.push_back(
-      {"Largest error", words(amount_of(found.largest_error, found),
-                              has_both ? words(" (", found.largest_error, ')') : "", " at ",
-                              found.largest_at, ": ", pair_of(found.actual, found.expected))});
-  facts.push_back({"SQNR", decibels(found)});
-  for (const Comparison::Axis& axis : found.axes)
-    if (axis.counts.size() > 1) facts.push_back({"By " + axis.name, places_of(axis.counts)});
-  for (const Comparison::Cause& cause : found.causes) facts.push_back({"Pattern", cause.text});
-  return facts;
-}
 
 inline std::string title_of(const DiffReport& report) {
   return words(report.actual, ", against ", report.expected);
 }
 
-inline std::string verdict_of(const DiffReport& report) {
-  if (const std::optional<Comparison>& found = report.arrays) {
-    if (report.order && found->beyond_tolerance == 0) return "The arrays differ only in layout.";
-    if (found->differing == 0)
-      return words("The arrays are equal", report.had_doubles ? " as float32." : ".");
-    return words(found->beyond_tolerance == 0 ? "The arrays agree within the tolerance"
-                                              : "The arrays differ",
-                 "; the largest error is ", amount_of(found->largest_error, *found), '.');
-  }
-  if (!report.first_parting) {
-    for (const LayerFinding& layer : report.layers)
-      if (report.names_tensors && layer.is_output && !layer.is_seen)
-        return words("No layer parts, but the other side does not show the output ", layer.name,
+/// The output that the verdict speaks of: one that is off, or else the one with the lowest SQNR.
+inline const OutputFinding* worst_output(const DiffReport& report) {
+  const auto worst = std::ranges::min_element(report.outputs, {}, [](const OutputFinding& output) {
+    return std::tuple(!output.is_off, output.sqnr_db == HUGE_VAL, output.is_index, output.sqnr_db);
+  });
+  return worst == report.outputs.end() ? nullptr : &*worst;
+}
+
+class Wording {
+ public:
+  static constexpr std::string_view effects_title =
+      "The layers by their effect: the outputs' SQNR if only that layer erred";
+
+  explicit Wording(const DiffReport& report, bool keeps_names = false)
+      : report_(report),
+        labels_(
+            LayerLabels::of(report.layers, [](const LayerFinding& layer) { return layer.name; })),
+        keeps_names_(keeps_names) {}
+
+  const LayerLabels& labels() const { return labels_; }
+
+  std::string verdict() const {
+    if (report_.arrays) return verdict_of_arrays();
+    const std::string outputs = state_of_outputs();
+    if (report_.first_parting)
+      return words(first_parting(), outputs.empty() ? "" : words(" The ", outputs, '.'),
+                   main_cause());
+    if (report_.adds_up())
+      return words("No one layer parts, but the errors add up: the ", outputs, '.', main_cause());
+    const std::string start = outputs.empty() ? "" : words("The ", outputs, ". ");
+    for (std::size_t i = 0; i < report_.layers.size(); ++i)
+      if (report_.names_tensors && report_.layers[i].is_output && !report_.layers[i].is_seen)
+        return words(start, "No layer parts, but the other side does not show the output ", name(i),
                      '.');
-    return "No layer parts.";
+    return start + "No layer parts.";
   }
-  const LayerFinding& layer = report.layers[*report.first_parting];
-  const double error = layer.own.largest_error;
-  return words("The first layer that parts is ", layer.name, " (", layer.operators, "), by ",
-               std::isinf(error) ? "a NaN or an infinity" : amount_of(error, layer.own),
-               layer.unseen_since.empty()
-                   ? "."
-                   : words("; or an unseen one before it, from ", layer.unseen_since, " on."));
-}
 
-inline std::vector<std::string> notes_of(const DiffReport& report) {
-  constexpr std::size_t most_names = 5;
-  const auto some = [&](const std::vector<std::string>& names) {
+  std::vector<std::string> notes() const {
+    std::vector<std::string> notes, unseen;
+    if (report_.order)
+      notes.push_back(words("The layout is swapped: ", report_.actual, " is compared as ",
+                            "numpy.transpose(x, ", *report_.order, ")."));
+    if (report_.samples > 1)
+      notes.push_back(words("Errors are the largest of ", grouped(report_.samples),
+                            " samples, and SQNRs are over all of them."));
+    for (std::size_t i = 0; i < report_.layers.size(); ++i)
+      if (!report_.layers[i].is_seen) unseen.push_back(words(name(i), " (#", i, ')'));
+    if (!unseen.empty())
+      notes.push_back(words(report_.names_tensors ? "Layers that the other side does not show: "
+                                                  : "Layers that run as part of others: ",
+                            some_of(unseen), '.'));
+    if (!report_.strays.empty())
+      notes.push_back("Tensors that are like no layer: " + some_of(report_.strays) + '.');
+    if (!report_.outputs.empty() && state_of_outputs().empty())
+      notes.emplace_back("The outputs are equal, so their SQNR is infinite.");
+    return notes;
+  }
+
+  std::string own_title(std::size_t layer) const {
+    return words("The own error of ", name(layer), " (#", layer, ')',
+                 report_.samples > 1 ? words(", in sample ", report_.layers[layer].sample) : "");
+  }
+
+  /// Of the table of layers. A heading that starts with `>` is that of numbers.
+  std::vector<std::string> headings() const {
+    std::vector<std::string> headings{"",      ">#",         "Layer", "Operators",
+                                      "Shape", ">Own error", ">SQNR", ">Accumulated",
+                                      ">SQNR", ">Saturated"};
+    if (report_.names_tensors) headings.emplace_back("Found as");
+    return headings;
+  }
+
+  /// Calls `visit(number, cells, continues)` for each layer that is seen.
+  template <class Visitor>
+  void for_each_row(const Visitor& visit) const {
+    const LayerLabels tensors =
+        LayerLabels::of(report_.layers, [](const LayerFinding& layer) { return layer.tensor; });
+    for (std::size_t i = 0, above = SIZE_MAX; i < report_.layers.size(); ++i) {
+      const LayerFinding& layer = report_.layers[i];
+      if (!layer.is_seen) continue;
+      std::vector<std::string> cells{layer.parts ? "!" : "", words(i), labels_.cell(i, above),
+                                     operators_of(layer), words(layer.type.shape)};
+      add_error(cells, layer.own, layer.own_sqnr_db);
+      add_error(cells, layer.accumulated, layer.accumulated_sqnr_db);
+      cells.push_back(layer.saturated ? percent(*layer.saturated) : "");
+      if (report_.names_tensors) cells.push_back(tensors[i]);
+      visit(i, std::move(cells), labels_.continues(i, above));
+      above = i;
+    }
+  }
+
+  std::span<const LayerEffect> top_effects() const {
+    constexpr std::size_t most = 10;
+    return std::span(report_.effects).first(std::min(report_.effects.size(), most));
+  }
+
+  static std::vector<std::string> effect_headings() {
+    return {">#", "Layer", ">Outputs' SQNR", ">Share", ">Own SQNR", "Operators", ""};
+  }
+
+  std::vector<std::string> cells_of(const LayerEffect& effect) const {
+    const LayerFinding& layer = report_.layers[effect.layer];
+    return {words(effect.layer),           name(effect.layer),          decibels(effect.sqnr_db),
+            percent(effect.share),         decibels(layer.own_sqnr_db), operators_of(layer),
+            clips(layer) ? "clipping" : ""};
+  }
+
+ private:
+  const std::string& name(std::size_t layer) const {
+    return keeps_names_ ? labels_.whole(layer) : labels_[layer];
+  }
+
+  static std::string operators_of(const LayerFinding& layer) {
+    constexpr std::size_t widest = 28;
+    const std::string& all = layer.operators;
+    if (all.size() <= widest || std::ranges::count(all, ',') < 2) return all;
+    return words(all.substr(0, all.find(',')), ", ...", all.substr(all.rfind(',')));
+  }
+
+  static bool clips(const LayerFinding& layer) {
+    using Kind = Comparison::Cause::Kind;
+    return std::ranges::any_of(layer.own.causes, [](const Comparison::Cause& cause) {
+      return cause.kind == Kind::saturation || cause.kind == Kind::lost_clamp;
+    });
+  }
+
+  static void add_error(std::vector<std::string>& cells, const Comparison& found, double sqnr_db) {
+    cells.push_back(found.differing == 0 ? "0" : amount_of(found.largest_error, found));
+    cells.push_back(found.is_all_nan() ? "only NaN" : decibels(sqnr_db));
+  }
+
+  static std::string some_of(const std::vector<std::string>& names) {
+    constexpr std::size_t most = 5;
     std::string list;
-    for (std::size_t i = 0; i < std::min(names.size(), most_names); ++i)
+    for (std::size_t i = 0; i < std::min(names.size(), most); ++i)
       list += words(i == 0 ? "" : ", ", names[i]);
-    return names.size() <= most_names ? list
-                                      : words(list, " and ", names.size() - most_names, " more");
-  };
-  std::vector<std::string> notes, unseen;
-  if (report.order)
-    notes.push_back(words("The layout is swapped: ", report.actual, " is compared as ",
-                          "numpy.transpose(x, ", *report.order, ")."));
-  if (report.samples > 1)
-    notes.push_back(
-        words("This is sample ", report.sample, " of ", report.samples, ", ",
-              report.parts() ? "the first that parts." : "whose error is the largest."));
-  for (const LayerFinding& layer : report.layers)
-    if (!layer.is_seen) unseen.push_back(layer.name);
-  if (!unseen.empty())
-    notes.push_back(words(report.names_tensors ? "Layers that the other side does not show: "
-                                               : "Layers that run as part of others: ",
-                          some(unseen), '.'));
-  if (!report.strays.empty())
-    notes.push_back("Tensors that are like no layer: " + some(report.strays) + '.');
-  return notes;
-}
-
-/// Of the table of layers. A heading that starts with `>` is that of numbers.
-inline std::vector<std::string> headings_of(const DiffReport& report) {
-  std::vector<std::string> headings{"",      "Layer",        "Operators", "Shape",     ">Own error",
-                                    ">SQNR", ">Accumulated", ">SQNR",     ">Saturated"};
-  if (report.names_tensors) headings.emplace_back("Found as");
-  return headings;
-}
-
-inline std::vector<std::string> cells_of(const LayerFinding& layer, const DiffReport& report) {
-  std::vector<std::string> cells{layer.parts ? "!" : "", layer.name, layer.operators,
-                                 words(layer.type.shape)};
-  for (const Comparison* found : {&layer.own, &layer.accumulated}) {
-    cells.push_back(found->differing == 0 ? "0" : amount_of(found->largest_error, *found));
-    cells.push_back(decibels(*found));
+    return names.size() <= most
+               ? list
+               : words(list, " and ", grouped(std::ssize(names) - Index{most}), " more");
   }
-  cells.push_back(layer.saturated ? percent(*layer.saturated) : "");
-  if (report.names_tensors) cells.push_back(layer.tensor);
-  return cells;
-}
+
+  std::string verdict_of_arrays() const {
+    const Comparison& found = *report_.arrays;
+    if (report_.order && found.beyond_tolerance == 0) return "The arrays differ only in layout.";
+    if (found.differing == 0)
+      return words("The arrays are equal", report_.had_doubles ? " as float32." : ".");
+    return words(
+        found.beyond_tolerance == 0 ? "The arrays agree within the tolerance" : "The arrays differ",
+        "; the largest error is ", amount_of(found.largest_error, found), '.');
+  }
+
+  std::string first_parting() const {
+    const LayerFinding& layer = report_.layers[*report_.first_parting];
+    const double error = layer.own.largest_error;
+    std::string since = layer.unseen_since;
+    for (std::size_t i = 0; i < report_.layers.size(); ++i)
+      if (labels_.whole(i) == layer.unseen_since) since = name(i);
+    return words("The first layer that parts is ", name(*report_.first_parting), " (",
+                 layer.operators, "), by ",
+                 std::isinf(error) ? "a NaN or an infinity" : amount_of(error, layer.own),
+                 since.empty() ? "." : words("; or an unseen one before it, from ", since, " on."));
+  }
+
+  /// Without its article. Nothing, if they are equal.
+  std::string state_of_outputs() const {
+    const OutputFinding* worst = worst_output(report_);
+    if (worst == nullptr || worst->sqnr_db == HUGE_VAL) return {};
+    std::string text = words("outputs' SQNR is ", decibels(worst->sqnr_db));
+    if (report_.outputs.size() > 1) text += words(" at its lowest, in ", name(worst->layer));
+    for (const OutputFinding& output : report_.outputs)
+      if (output.changed != 0 && output.answers > 1)
+        text += words(", and the top answer changes in ", grouped(output.changed), " of ",
+                      grouped(output.answers));
+      else if (output.changed != 0)
+        text += ", and the top answer changes";
+    return text;
+  }
+
+  std::string main_cause() const {
+    if (report_.effects.empty() || report_.effects[0].layer == report_.first_parting) return {};
+    const LayerEffect& most = report_.effects[0];
+    return words(" The largest share of their error, ", percent(most.share), ", comes from ",
+                 name(most.layer), clips(report_.layers[most.layer]) ? ", by clipping." : ".");
+  }
+
+  const DiffReport& report_;
+  LayerLabels labels_;
+  bool keeps_names_;
+};
 
 }  // namespace armq::detail::analysis

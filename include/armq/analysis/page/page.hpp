@@ -46,7 +46,7 @@ line.grid { stroke: var(--line) } line.rule { stroke-dasharray: 4 3 }
 .heat { background: #8882; shape-rendering: crispEdges }
 .matrix td, .matrix th { padding: .2rem .4rem; text-align: right; border: 0 }
 .matrix td { min-width: 1.6em; border: 1px solid var(--line) }
-.matrix tr:first-child th { writing-mode: vertical-rl; text-align: end; vertical-align: middle }
+.matrix .turned th { writing-mode: vertical-rl; text-align: end; vertical-align: middle }
 </style>
 )";
 

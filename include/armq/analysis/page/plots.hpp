@@ -51,7 +51,9 @@ inline Drawing confusion_matrix(const std::vector<std::string>& classes,
                                 const std::vector<std::int64_t>& counts) {
   const std::size_t side = classes.size();
   ARMQ_ASSERT(counts.size() == side * side);
-  std::string html = "<div class='wide'><table class='matrix'>\n<tr><th>";
+  const auto is_long = [](const std::string& name) { return name.size() > 3; };
+  std::string html = words("<div class='wide'><table class='matrix'>\n<tr",
+                           std::ranges::any_of(classes, is_long) ? " class='turned'" : "", "><th>");
   for (const std::string& name : classes) html += "<th>" + markup(name);
   for (std::size_t row = 0; row < side; ++row) {
     double total = 0;
