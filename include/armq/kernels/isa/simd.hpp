@@ -44,6 +44,9 @@ ARMQ_INLINE Vector broadcast_bits(const void* from) {
   return Vector(word);
 }
 
+// GCC 12 for AArch64 forgets that `bytes` is at least a piece.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
 /// Copies at most `Limit` bytes, in whole `Unit`s, as two overlapping pieces and without a call.
 template <Index Limit, Index Unit = 1>
 ARMQ_INLINE void copy_few(void* to, const void* from, Index bytes) {
@@ -56,6 +59,7 @@ ARMQ_INLINE void copy_few(void* to, const void* from, Index bytes) {
     copy_few<piece, Unit>(to, from, bytes);
   }
 }
+#pragma GCC diagnostic pop
 
 /// Reads only the first `count` elements, at most `lanes`. The other lanes are zero.
 template <class T>
