@@ -38,7 +38,7 @@ struct IsaDescription {
   bool has_quad_dot = false;  ///< One instruction sums four products of bytes in each lane.
   bool signed_quads = false;  ///< The quad dot takes its inputs signed, as well as its weights.
   bool picks_quads = false;   ///< It has one that saturates, and the tile of picked_tile.hpp.
-  Index matrix_side = 1;  ///< A dense tile takes quads for so many pixels and steps at once.
+  Index matrix_side = 1;      ///< A dense tile takes quads for so many pixels and steps at once.
   bool has_outer_products = false;  ///< Large dense layers may go to a matrix unit.
 
   /// Rough costs in cycles, for choosing between algorithms.
