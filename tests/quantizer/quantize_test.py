@@ -156,6 +156,16 @@ def test_mixed_precision_widens_what_helps(tmp_path):
     assert job.sqnr() > goal - 2
 
 
+def test_the_share_of_wide_multiply_adds_counts_every_kind_of_layer(tmp_path):
+    def layers(n):
+        x = models.conv(n, n.input(1, 3, 4, 5), (2, 3, 1, 1))
+        return models.linear(n, n.raw("Flatten", x), 40, 7)
+
+    report = Job.of(layers, tmp_path).quantize("--precision", "mixed", "--sqnr", 99, status=1)
+    shares = {round(step["wide_share"] * (120 + 280)) for step in report["steps"]}
+    assert shares in ({0, 120, 400}, {0, 280, 400})
+
+
 def test_an_arena_bounds_the_widening(tmp_path):
     job = Job.of(models.one_fine_layer, tmp_path)
     samples = [job.draw() for _ in range(16)]

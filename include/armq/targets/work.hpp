@@ -5,7 +5,7 @@
 #include "armq/graph/rules/tosa_types.hpp"
 #include "armq/graph/sweeps.hpp"
 
-/// How much the nodes of a lowered graph compute. A double holds any product of sizes.
+/// How much the nodes of a graph compute. A double holds any product of sizes.
 namespace armq::detail {
 
 inline constexpr double endless = 0x1p62;
@@ -14,17 +14,18 @@ constexpr double elements_of(const Graph& graph, ValueId value) {
   return static_cast<double>(element_count(graph.shape(value)));
 }
 
-/// Those of a convolution or a matrix product.
+/// Those of a convolution, a linear layer or a matrix product.
 constexpr double macs_of(const Graph& graph, NodeId node) {
   const Op op = graph.op(node);
   const ValueId input = graph.input(node), output = graph.output(node);
-  const auto channels = [&](ValueId value) {
-    return static_cast<double>(graph.shape(value).back());
-  };
-  if (op == Op::matmul) return elements_of(graph, output) * channels(input);
+  if (op == Op::matmul || op == Op::linear)
+    return elements_of(graph, output) * static_cast<double>(graph.shape(input).back());
   if (info(op).attributes != attribute_kind<attr::Conv>) return 0;
   const ValueId image = op == Op::conv_transpose || op == Op::transpose_conv2d ? input : output;
-  return elements_of(graph, image) / channels(image) * elements_of(graph, graph.input(node, 1));
+  const Shape shape = graph.shape(image);
+  const Index channels = graph.get<attr::Conv>(node).channels_first ? shape[1] : shape.back();
+  return elements_of(graph, image) / static_cast<double>(channels) *
+         elements_of(graph, graph.input(node, 1));
 }
 
 /// The multiply-adds of each node in one run. Both sides of a branch count, and one trip of a loop
