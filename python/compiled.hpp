@@ -20,6 +20,7 @@ struct Settings {
   std::string isa{};  ///< Empty: the best one here.
   Lowering lowering{};
   PlanOptions plan{};
+  bool in_pieces = false;  ///< As in `SampleOptions`.
 };
 
 /// It never changes, so threads may share it.
@@ -33,11 +34,18 @@ class Compiled {
     return Compiled(settings, std::move(source), std::move(lowered), std::move(plan));
   }
 
+  const Model& source() const { return source_; }
+  const PlanOptions& planning() const { return settings_.plan; }
   const Model& lowered() const { return lowered_; }
   const Plan& plan() const { return plan_; }
 
   Result<Samples> fit(std::vector<NamedTensor> inputs, bool are_codes) const {
     return source_.named(Samples::fit(std::move(inputs), source_.graph, {are_codes}));
+  }
+
+  Result<Samples> stream(std::vector<StoredArray> inputs, SampleOptions options) const {
+    options.in_pieces = settings_.in_pieces;
+    return source_.named(Samples::stream(std::move(inputs), source_.graph, options));
   }
 
   /// `stream`, if there is one, must be of this plan.
@@ -46,6 +54,7 @@ class Compiled {
     // Threads do not survive a fork, so none outlives the call.
     ThreadPool pool(settings_.plan.threads);
     options.executor = &pool;
+    options.threads = threads_for_samples(samples, settings_.plan.threads);
     return source_.named(stream != nullptr ? stream->run(samples, options)
                                            : run_samples(plan_, samples, options));
   }

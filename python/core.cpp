@@ -1,132 +1,24 @@
 // armq._core, which armq/_core.pyi describes. The package's own files make it pleasant to use.
 
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
-
-#include <cstring>
-#include <memory>
-
 #include "armq/analysis/split_files.hpp"
-#include "armq/analysis/terminal.hpp"
 #include "armq/analysis/verdict_report.hpp"
 #include "armq/formats/file.hpp"
 #include "cli/model.hpp"
-#include "python/compiled.hpp"
 #include "python/stand_in.hpp"
+#include "python/values.hpp"
 
 namespace armq::python {
 namespace {
 
-namespace nb = nanobind;
 using detail::reading::Findings;
 
-/// A model's names need not be UTF-8.
-nb::str text(std::string_view raw) { return nb::str(detail::printable(raw).c_str()); }
-
-template <class Lines>
-nb::list texts(const Lines& lines) {
-  nb::list all;
-  for (const auto& line : lines) all.append(text(detail::printable_line(concat(line).view())));
-  return all;
-}
-
-/// Python's paths need not be UTF-8 either, so they come as bytes.
-std::string string_of(const nb::bytes& raw) { return {raw.c_str(), raw.size()}; }
-
-std::span<const std::byte> span_of(const nb::bytes& raw) {
-  return {static_cast<const std::byte*>(raw.data()), raw.size()};
-}
-
-nb::bytes bytes_of(const std::vector<std::byte>& raw) { return nb::bytes(raw.data(), raw.size()); }
-
-/// Does the work without the GIL, and raises its error.
-template <class Work>
-auto released(const Work& work) {
-  auto result = [&] {
-    const nb::gil_scoped_release release;
-    return work();
-  }();
-  if (result) return *std::move(result);
-  const Errc code = result.error().code();
-  const char* kind = code == Errc::invalid       ? "InvalidError"
-                     : code == Errc::unsupported ? "UnsupportedError"
-                     : code == Errc::limit       ? "LimitError"
-                                                 : "FileError";
-  const nb::object type = nb::module_::import_("armq._errors").attr(kind);
-  std::string message = detail::printable_line(result.error().message());
-  if (message.ends_with("take them as codes")) message += " with codes=True";
-  if (message.ends_with("split the model")) message += " with split(target)";
-  if (message.ends_with("give its shape")) message += " with load(shapes={name: (...)})";
-  PyErr_SetObject(type.ptr(), nb::str(message.c_str()).ptr());
-  throw nb::python_error();
-}
-
-nb::dlpack::dtype numpy_type(DType dtype) {
-  if (dtype == DType::boolean) return nb::dtype<bool>();
-  return detail::with_storage(dtype, []<class T>(T) { return nb::dtype<T>(); });
-}
-
-Result<Tensor> tensor_of(const nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>& array) {
-  if (array.ndim() > max_rank)
-    return Error(Errc::limit, "the array has ", array.ndim(), " axes; the most is ", max_rank);
-  Shape shape;
-  for (std::size_t axis = 0; axis < array.ndim(); ++axis)
-    shape.push_back(static_cast<Index>(array.shape(axis)));
-  if (!detail::has_at_most(shape, detail::limits::tensor_elements) &&
-      !detail::is_empty_within(shape, detail::limits::tensor_elements))
-    return Error(Errc::invalid, "the array of shape ", shape, " has too many elements");
-  using enum DType;
-  for (const DType dtype : {float32, boolean, int8, int16, int32, int64, uint8, uint16}) {
-    if (numpy_type(dtype) != array.dtype()) continue;
-    Tensor tensor(dtype, shape);
-    if (tensor.size() != 0) std::memcpy(tensor.bytes().data(), array.data(), tensor.bytes().size());
-    return tensor;
-  }
-  return Error(Errc::unsupported, "the array's type is not one of armq's");
-}
-
-/// From a dictionary of arrays by their names.
-std::vector<NamedTensor> arrays_of(const nb::dict& named) {
-  std::vector<NamedTensor> arrays;
-  for (const auto& [key, value] : named) {
-    const auto name = nb::cast<std::string>(key);
-    const auto array = nb::cast<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>>(value);
-    arrays.push_back({name, released([&]() -> Result<Tensor> {
-                        Result<Tensor> tensor = tensor_of(array);
-                        if (tensor) return tensor;
-                        return tensor.error().at(name);
-                      })});
-  }
-  return arrays;
-}
-
-nb::object array_of(Tensor tensor) {
-  auto owned = std::make_unique<Tensor>(std::move(tensor));
-  const std::vector<std::size_t> shape(owned->shape().begin(), owned->shape().end());
-  const nb::capsule owner(owned.get(), [](void* at) noexcept { delete static_cast<Tensor*>(at); });
-  Tensor& kept = *owned.release();
-  return nb::ndarray<nb::numpy>(kept.bytes().data(), shape.size(), shape.data(), owner, nullptr,
-                                numpy_type(kept.dtype()))
-      .cast();
-}
-
-nb::list list_of(std::vector<Tensor> tensors) {
-  nb::list arrays;
-  for (Tensor& tensor : tensors) arrays.append(array_of(std::move(tensor)));
-  return arrays;
-}
-
 nb::tuple end_of(const Plan::Port& port, const Quantization& codes) {
-  nb::list shape;
-  for (const Index extent : port.type.shape) shape.append(extent);
   const DType dtype = port.type.dtype;
   const DType stored = dtype == DType::int48  ? DType::int64
                        : dtype == DType::int4 ? DType::int8
                                               : dtype;
   const bool is_known = codes && !codes.by_channel();
-  return nb::make_tuple(text(port.name), nb::tuple(shape), text(name_of(stored)),
+  return nb::make_tuple(text(port.name), tuple_of(port.type.shape), text(name_of(stored)),
                         is_known ? nb::cast(codes.scale) : nb::none(),
                         is_known ? nb::cast(codes.zero_point) : nb::none());
 }
@@ -152,7 +44,8 @@ nb::list outputs_of(const Compiled& model) {
   return ends;
 }
 
-nb::tuple forms_of(const DiffReport& report) {
+template <class Report>
+nb::tuple forms_of(const Report& report) {
   return nb::make_tuple(cli::text_of(report), cli::json_of(report), cli::html_of(report));
 }
 
@@ -170,25 +63,24 @@ std::vector<InputShape> shapes_of(const nb::dict& given) {
 nb::list declared_ends(const std::vector<detail::reading::DeclaredEnd>& declared) {
   nb::list ends;
   for (const detail::reading::DeclaredEnd& end : declared) {
-    nb::list shape;
-    for (const Index extent : end.shape.value_or(Shape{})) shape.append(extent);
-    const nb::object extents = end.shape ? nb::object(nb::tuple(shape)) : nb::none();
+    const nb::object extents = end.shape ? nb::object(tuple_of(*end.shape)) : nb::none();
     ends.append(nb::make_tuple(text(end.name), extents, text(name_of(end.dtype))));
   }
   return ends;
 }
 
+/// Without `inputs` it fills `findings`, and with them it reads them.
 Compiled compile(const nb::bytes& file, const nb::bytes& name, const nb::bytes& place,
-                 const nb::dict& given, const nb::dict& inputs, Findings& findings) {
-  const std::vector<NamedTensor> arrays = arrays_of(inputs);
-  LoadOptions options{.inputs = arrays};
+                 const nb::dict& given, const Inputs* inputs, std::optional<Index> piece,
+                 Findings& findings) {
+  LoadOptions options;
   Settings settings;
   const auto take = [&]<class T>(const char* key, T& field) {
     if (given.contains(key) && !given[key].is_none()) field = nb::cast<T>(given[key]);
   };
   take("batch", options.batch);
   take("signature", options.signature);
-  if (arrays.empty() && given.contains("shapes"))
+  if (inputs == nullptr && given.contains("shapes"))
     options.shapes = shapes_of(nb::cast<nb::dict>(given["shapes"]));
   take("isa", settings.isa);
   take("threads", settings.plan.threads);
@@ -198,28 +90,130 @@ Compiled compile(const nb::bytes& file, const nb::bytes& name, const nb::bytes& 
   take("max_work", settings.plan.max_work);
   const std::span bytes = span_of(file);
   const std::string title = string_of(name), path = string_of(place);
-  return released([&]() -> Result<Compiled> {
-    Result<Model> source = cli::read_model(bytes, {options, findings}, path);
+  const detail::data::LoadFor load = [&](const std::vector<InputShape>& shapes) -> Result<Model> {
+    Findings again;
+    options.input_shapes = shapes;
+    Result<Model> source =
+        cli::read_model(bytes, {options, inputs == nullptr ? findings : again}, path);
     if (!source) return source.error().at(title);
     source->name = title;
-    return Compiled::make(std::move(*source), settings);
+    return source;
+  };
+  return released([&]() -> Result<Compiled> {
+    const Inputs none;
+    ARMQ_LET(sized, load_for(load, inputs == nullptr ? none : *inputs, findings.inputs, piece));
+    settings.in_pieces = sized.in_pieces;
+    return Compiled::make(std::move(sized.model), settings);
   });
 }
 
-Samples samples_of(const Compiled& model, const nb::dict& inputs, bool are_codes) {
-  std::vector<NamedTensor> arrays = arrays_of(inputs);
-  return released([&] { return model.fit(std::move(arrays), are_codes); });
+Inputs open_inputs(const nb::bytes& name, const Findings& found, const Compiled* model,
+                   const nb::list& paths, bool are_codes, const nb::bytes& labels) {
+  const std::vector<std::string> arguments = strings_of(paths);
+  const DataOptions options{.codes = are_codes, .labels = string_of(labels)};
+  return released([&, title = string_of(name)]() -> Result<Inputs> {
+    const Graph* graph = model == nullptr ? nullptr : &model->source().graph;
+    Result<Inputs> inputs = cli::open_inputs(found.inputs, graph, arguments, options);
+    if (inputs) return inputs;
+    return inputs.error().at(title);
+  });
 }
 
-nb::list run(const Compiled& model, const nb::dict& inputs, bool are_codes, bool keep_state) {
-  const Samples samples = samples_of(model, inputs, are_codes);
-  return list_of(released([&] { return model.run(samples, {keep_state}); }).outputs);
+nb::list shapes_in(const Inputs& inputs) {
+  nb::list shapes;
+  for (const StoredArray& array : inputs.arrays) shapes.append(tuple_of(array.shape));
+  return shapes;
 }
 
-nb::list continue_stream(const Compiled& model, Stream& stream, const nb::dict& inputs,
-                         bool are_codes) {
-  const Samples samples = samples_of(model, inputs, are_codes);
-  return list_of(released([&] { return model.run(samples, {}, &stream); }).outputs);
+/// Arrays without elements, in the shapes that the plan takes.
+Inputs blank_inputs(const Compiled& model) {
+  Inputs inputs;
+  for (const Plan::Port& port : model.plan().inputs())
+    inputs.arrays.push_back(
+        {detail::words("input ", inputs.arrays.size()), port.type.dtype, port.type.shape});
+  return inputs;
+}
+
+/// Makes the inputs of `job`, opened again, those of another form of its network.
+void pass_on(Inputs& inputs, const Job& job, const Findings& ours, const Findings& theirs) {
+  inputs.scales = job.samples.scales();
+  inputs.names.clear();
+  for (const auto& input : ours.inputs) inputs.names.push_back(detail::data::short_name(input));
+  detail::data::put_in_order(theirs.inputs, inputs);
+}
+
+nb::list input_names(const Findings& found) {
+  nb::list names;
+  for (const auto& input : found.inputs)
+    names.append(nb::make_tuple(text(input.name), text(detail::data::short_name(input))));
+  return names;
+}
+
+Job fit(const Compiled& model, const Inputs& inputs, bool are_codes) {
+  return {model, inputs, released([&] {
+            return model.stream(inputs.arrays, {.codes = are_codes, .scales = inputs.scales});
+          })};
+}
+
+nb::list doubts(const Job& job) {
+  return texts(released([&] { return job.samples.doubts(); }));
+}
+
+/// The outputs, and any warnings. `stream` is of the job's plan.
+nb::tuple run(const Job& job, bool dequantize, Stream* stream) {
+  RunOptions options;
+  if (dequantize) options.dequantize = scales_of_outputs(job.model.source().graph);
+  return nb::make_tuple(
+      list_of(released([&] { return job.model.run(job.samples, options, stream); }).outputs),
+      texts(outputs_without_scale(job.model.plan(), options)));
+}
+
+/// The numbers of samples and of classes.
+nb::tuple counts(const Job& job, std::size_t output, bool needs_classes) {
+  const ScoreLayout layout =
+      released([&] { return layout_of(job.contender(), output, needs_classes); });
+  return nb::make_tuple(layout.samples, layout.classes());
+}
+
+nb::list class_names(const nb::bytes& path, Index count) {
+  nb::list names;
+  for (const std::string& name :
+       released([place = string_of(path), count] { return cli::read_class_names(place, count); }))
+    names.append(nb::bytes(name.data(), name.size()));
+  return names;
+}
+
+/// `source` is a path, or one array.
+nb::object labels(const Job& job, const nb::object& source, Index samples, Index classes,
+                  const nb::list& names, const std::string& column, std::int32_t offset) {
+  const std::vector<std::string> known = strings_of(names);
+  LabelOptions options{samples, classes, {}, known, column, offset};
+  if (std::ssize(job.inputs.sample_names) == samples)
+    options.sample_names = job.inputs.sample_names;
+  const Inputs* array = nb::isinstance<Inputs>(source) ? &nb::cast<const Inputs&>(source) : nullptr;
+  const std::string path = array == nullptr ? string_of(nb::cast<nb::bytes>(source)) : "";
+  const Labels found = released([&] {
+    return array == nullptr ? cli::read_labels(path, options)
+                            : cli::labels_of(array->arrays.at(0), options);
+  });
+  return array_of(Tensor(DType::int32, {std::ssize(found)}, found));
+}
+
+void add(Evaluation& evaluation, const Job& ours, const Job* theirs,
+         const nb::ndarray<const std::int32_t, nb::c_contig, nb::device::cpu>& classes,
+         std::size_t output, const nb::list& names) {
+  const std::vector<std::string> known = strings_of(names);
+  released([&]() -> Result<bool> {
+    ARMQ_TRY(add_to(evaluation, ours, theirs,
+                    {{classes.data(), classes.size()}, nullptr, output, known}));
+    return true;
+  });
+}
+
+/// Its three forms, and its warnings.
+nb::tuple finish(const Evaluation& evaluation) {
+  const EvalReport report = evaluation.report();
+  return nb::make_tuple(forms_of(report), texts(report.warnings));
 }
 
 StandIn stand_in(const nb::bytes& file, bool starts_from_zero) {
@@ -267,8 +261,7 @@ nb::tuple lower(const Compiled& model, const std::string& target) {
   return nb::make_tuple(bytes_of(file), texts(verdict.warnings));
 }
 
-nb::tuple diff(const Compiled& model, const nb::dict& inputs, bool are_codes,
-               const nb::object& against, std::optional<double> tolerance) {
+nb::tuple diff(const Job& job, const nb::object& against, std::optional<double> tolerance) {
   std::optional<OtherSide> other;
   if (nb::isinstance<Compiled>(against))
     other = OtherSide::of(nb::cast<const Compiled&>(against).lowered());
@@ -277,9 +270,8 @@ nb::tuple diff(const Compiled& model, const nb::dict& inputs, bool are_codes,
   else if (!against.is_none())
     other =
         released([folder = string_of(nb::cast<nb::bytes>(against))] { return read_dump(folder); });
-  const Samples samples = samples_of(model, inputs, are_codes);
   return forms_of(
-      released([&] { return model.diff(samples, other ? &*other : nullptr, tolerance); }));
+      released([&] { return job.model.diff(job.samples, other ? &*other : nullptr, tolerance); }));
 }
 
 nb::tuple diff_arrays(const nb::dict& both, double scale, std::int32_t zero_point,
@@ -305,6 +297,7 @@ void define(nb::module_& module) {
       .def(nb::init<>())
       .def("format", [](const Findings& found) { return text(name_of(found.format)); })
       .def("inputs", [](const Findings& found) { return declared_ends(found.inputs); })
+      .def("input_names", input_names)
       .def("outputs", [](const Findings& found) { return declared_ends(found.outputs); })
       .def("signatures", [](const Findings& found) { return texts(found.signatures); })
       .def("lacks_sizes", [](const Findings& found) { return found.lacks_sizes; });
@@ -314,22 +307,36 @@ void define(nb::module_& module) {
            [](const Compiled& model) { return texts(model.lowered().graph.warnings()); })
       .def("inputs", inputs_of)
       .def("outputs", outputs_of)
-      .def("run", run)
+      .def("blank_inputs", blank_inputs)
+      .def("fit", fit, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>())
       .def(
           "stream", [](const Compiled& model) { return Stream(model.plan()); },
           nb::keep_alive<0, 1>())
-      .def("continue_stream", continue_stream)
       .def("check", check)
       .def("lower", lower)
-      .def("split", split, arg("target"), arg("folder").none(), arg("source"))
-      .def("diff", diff, arg("inputs"), arg("codes"), arg("against").none(),
-           arg("tolerance").none());
+      .def("split", split, arg("target"), arg("folder").none(), arg("source"));
+  nb::class_<Inputs>(module, "Inputs")
+      .def("shapes", shapes_in)
+      .def("is_joined", [](const Inputs& inputs) { return !inputs.joined.empty(); })
+      .def("pass_on", pass_on);
+  nb::class_<Job>(module, "Job")
+      .def("doubts", doubts)
+      .def("run", run, arg(), arg().none())
+      .def("counts", counts)
+      .def("labels", labels)
+      .def("diff", diff, arg().none(), arg().none());
+  nb::class_<Evaluation>(module, "Tally")
+      .def(nb::init<>())
+      .def("add", add, arg(), arg().none(), arg(), arg(), arg())
+      .def("finish", finish);
   nb::class_<StandIn>(module, "StandIn")
       .def("model", &StandIn::model, nb::rv_policy::reference_internal)
       .def("is_proved", &StandIn::is_proved)
       .def("run", run_watched);
   module.attr("version") = text(ARMQ_VERSION);
-  module.def("compile", compile).def("isa", isa_named);
+  module.def("compile", compile, arg(), arg(), arg(), arg(), arg().none(), arg().none(), arg());
+  module.def("open_inputs", open_inputs, arg(), arg(), arg().none(), arg(), arg(), arg());
+  module.def("inputs", inputs_in).def("class_names", class_names).def("isa", isa_named);
   module.def("stand_in", stand_in, arg("file"), arg("starts_from_zero") = false);
   module.def("diff_arrays", diff_arrays).def("read", read);
 }

@@ -2,6 +2,7 @@
 
 from armq import _core, tosa
 from armq._errors import Error, FileError, InvalidError, LimitError, ModelWarning, UnsupportedError
+from armq._evaluation import Evaluation
 from armq._model import End, Model, Split, Stream, Verdict, load
 from armq._report import Report, diff
 
@@ -10,6 +11,7 @@ __version__: str = _core.version
 __all__ = [
     "End",
     "Error",
+    "Evaluation",
     "FileError",
     "InvalidError",
     "LimitError",

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -29,6 +30,12 @@ def dense(name: str, given: ArrayLike) -> Array:
 def spelled(name: object) -> str:
     """As text that UTF-8 can hold, which the name of a file need not be."""
     return str(name).encode(errors="backslashreplace").decode()
+
+
+def path_bytes(path: str | os.PathLike[str]) -> bytes:
+    if b"\0" in os.fsencode(path):
+        raise InvalidError(f"{os.fspath(path)!r}: a path cannot hold a null character")
+    return os.fsencode(path)
 
 
 def by_name(arrays: Iterable[tuple[str, ArrayLike]]) -> dict[str, Array]:

@@ -13,12 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from armq import _core
-from armq._arrays import Array, by_name, numbered, spelled
+from armq._arrays import Array, by_name, path_bytes, spelled
+from armq._data import Reader, gathered, is_path
 from armq._errors import InvalidError, ModelWarning, UnsupportedError
+from armq._evaluation import Evaluation, Tally
 from armq._plans import Plans
 from armq._report import Report
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
+Data = ArrayLike | Mapping[str, Any] | Iterable[Any] | str | os.PathLike[str]
 Dump = Mapping[str, ArrayLike] | Sequence[ArrayLike] | Array
 
 PICKLE_FORMAT = 1
@@ -88,6 +91,13 @@ def tensors_of(dump: Dump) -> dict[str, Array]:
     return by_name((name, array) for name, array in given if array.size)
 
 
+def is_dump(given: object) -> bool:
+    """Whether it holds a device's tensors, and no model."""
+    if isinstance(given, str | os.PathLike):
+        return Path(given).is_dir() or Path(given).suffix.lower() == ".npy"
+    return not isinstance(given, Model | bytes | bytearray | memoryview | None)
+
+
 def checked_shapes(given: Mapping[str, Sequence[int]]) -> dict[str, tuple[int, ...]]:
     shapes = {spelled(name): tuple(map(operator.index, shape)) for name, shape in given.items()}
     for name, shape in shapes.items():
@@ -96,12 +106,6 @@ def checked_shapes(given: Mapping[str, Sequence[int]]) -> dict[str, tuple[int, .
                 f"{name}: a shape has at most {MAX_RANK} extents from 0 to {2**31 - 1}, not {shape}"
             )
     return shapes
-
-
-def path_bytes(path: str | os.PathLike[str]) -> bytes:
-    if b"\0" in os.fsencode(path):
-        raise InvalidError(f"{os.fspath(path)!r}: a path cannot hold a null character")
-    return os.fsencode(path)
 
 
 @final
@@ -121,22 +125,80 @@ class Model:
         self.inputs: tuple[End, ...] = ends((loaded or found).inputs())
         self.outputs: tuple[End, ...] = ends((loaded or found).outputs())
 
-    def _for(self, arrays: dict[str, Array], in_turn: bool = False) -> _core.Compiled:
+    def _for(
+        self, inputs: _core.Inputs, piece: int | None = 0, in_turn: bool = False
+    ) -> _core.Compiled:
         """The plan for the sizes of these arrays. Each of its warnings is given once."""
-        if in_turn and self._plans.loaded and self._plans.are_samples(arrays):
+        if in_turn and self._plans.loaded and self._plans.are_samples(inputs):
             return self._plans.loaded  # As one batch, they would not see each other's state.
-        plan = self._plans.suiting(arrays)
+        plan = self._plans.suiting(inputs, piece)
         if plan is not self._plans.loaded:
-            self._warn((remark for remark in plan.warnings() if remark not in self._said), 4)
+            self._warn_once(plan.warnings())
         return plan
 
-    def run(self, *inputs: ArrayLike, keep_state: bool = False, codes: bool = False) -> list[Array]:
+    def _fit(self, plan: _core.Compiled, inputs: _core.Inputs, codes: bool) -> _core.Job:
+        job = plan.fit(inputs, bool(codes))
+        self._warn_once(job.doubts())
+        return job
+
+    def _run(
+        self, job: _core.Job, dequantize: bool, state: _core.Stream | None = None
+    ) -> list[Array]:
+        outputs, remarks = job.run(bool(dequantize), state)
+        self._warn_once(remarks)
+        return outputs
+
+    def run(
+        self, *inputs: Data, keep_state: bool = False, codes: bool = False, dequantize: bool = False
+    ) -> list[Array]:
         """An array for each output. Inputs may hold many samples, as for `armq run`.
 
-        With `codes`, uint8, int16 and uint16 arrays for float inputs are already quantized.
+        They are arrays or paths, a dictionary of those by name, or an iterable of samples. With
+        `codes`, uint8, int16 and uint16 arrays for float inputs are already quantized. With
+        `dequantize`, quantized outputs come as floats.
         """
-        arrays = numbered(inputs)
-        return self._for(arrays, keep_state).run(arrays, bool(codes), bool(keep_state))
+        if keep_state:
+            return self.stream().run(*inputs, codes=codes, dequantize=dequantize)
+        results = []
+        for part in Reader(self._plans, self._name, bool(codes)).parts(inputs):
+            arrays = part.open()
+            job = self._fit(self._for(arrays), arrays, codes)
+            results.append((part.layout, self._run(job, dequantize)))
+        return gathered(results)
+
+    def eval(
+        self,
+        *inputs: Data,
+        labels: ArrayLike | Iterable[Any] | str | os.PathLike[str] | None = None,
+        against: "Model | Source | None" = None,
+        classes: Iterable[str] | str | os.PathLike[str] | None = None,
+        output: int | str = 0,
+        label_column: int | str | None = None,
+        label_offset: int = 0,
+        codes: bool = False,
+    ) -> Evaluation:
+        """Accuracy, and agreement with another model, as `armq eval` finds them.
+
+        Without `labels`, each item of an iterable may end with its own.
+        """
+        names = [end.name for end in self.outputs]
+        place = names.index(output) if isinstance(output, str) and output in names else output
+        if isinstance(place, str) or not 0 <= operator.index(place) < 2**31:
+            raise InvalidError(f"{self._name}: has no output {output!r}, only {names}")
+        other = against if isinstance(against, Model | None) else self._load_rival(against)
+        tally = Tally(labels, classes, place, label_column, label_offset)
+        left_out = path_bytes(labels) if isinstance(labels, str | os.PathLike) else b""
+        for part in Reader(self._plans, self._name, bool(codes), True, left_out).parts(inputs):
+            arrays = part.open()
+            ours, theirs = self._fit(self._for(arrays), arrays, codes), None
+            if other is not None:
+                arrays = part.open()
+                arrays.pass_on(ours, self._plans.found, other._plans.found)
+                theirs = other._for(arrays).fit(arrays, bool(codes))
+            tally.add(part, ours, theirs)
+        evaluation, remarks = tally.finish()
+        self._warn(remarks)
+        return evaluation
 
     def stream(self) -> "Stream":
         """A new sequence of runs, through which the model's variables last."""
@@ -164,7 +226,7 @@ class Model:
 
     def diff(
         self,
-        *inputs: ArrayLike,
+        *inputs: Data,
         against: "Model | Source | Dump | None" = None,
         tolerance: float | None = None,
         codes: bool = False,
@@ -172,26 +234,30 @@ class Model:
         """Compares layer by layer: with the float evaluation, or with another model of the
         network, or with a device's tensors in files or in arrays."""
         tolerance = None if tolerance is None else float(tolerance)
-        arrays = numbered(inputs)
-        plan = self._for(arrays)
-        other = self._other_side(against, plan, arrays)
-        return Report(*plan.diff(arrays, bool(codes), other, tolerance))
+        arrays = Reader(self._plans, self._name, bool(codes)).whole(inputs)
+        # A device's tensors are those of the whole batch.
+        plan = self._for(arrays, None if is_dump(against) else 1)
+        other = self._other_side(against, plan)
+        return Report(*self._fit(plan, arrays, codes).diff(other, tolerance))
 
     def _other_side(
-        self, against: Any, ours: _core.Compiled, arrays: dict[str, Array]
+        self, against: Any, ours: _core.Compiled
     ) -> _core.Compiled | dict[str, Array] | bytes | None:
         if against is None:
             return None
-        if isinstance(against, Model):
-            return against._for(arrays)
-        if isinstance(against, str | os.PathLike):
-            if Path(against).is_dir() or Path(against).suffix.lower() == ".npy":
-                return path_bytes(against)
-        elif not isinstance(against, bytes | bytearray | memoryview):
-            return tensors_of(against)
+        if is_dump(against):
+            return path_bytes(against) if is_path(against) else tensors_of(against)
         first = ours.inputs()[0][1] if ours.inputs() else ()
+        batch = max(first[0], 1) if first else 1
+        other = against if isinstance(against, Model) else self._load_rival(against, batch)
+        return other._for(ours.blank_inputs(), None)
+
+    def _load_rival(self, source: Source, batch: int = 1) -> "Model":
         limits = {key: self._settings[key] for key in ("max_arena", "max_trips", "max_work")}
-        return load(against, batch=max(first[0], 1) if first else 1, **limits)._for(arrays)
+        return load(source, batch=batch, **limits)
+
+    def _warn_once(self, remarks: Iterable[str]) -> None:
+        self._warn((remark for remark in remarks if remark not in self._said), 5)
 
     def _warn(self, remarks: Iterable[str], depth: int = 3) -> None:
         for remark in remarks:
@@ -223,15 +289,19 @@ class Stream:
         self._lock = threading.Lock()
         self._started: tuple[_core.Compiled, _core.Stream] | None = None
 
-    def run(self, *inputs: ArrayLike, codes: bool = False) -> list[Array]:
+    def run(self, *inputs: Data, codes: bool = False, dequantize: bool = False) -> list[Array]:
         """As `Model.run`. Samples run in turn, and the first call fixes any dynamic sizes."""
-        arrays = numbered(inputs)
+        model, results = self._model, []
         with self._lock:
-            if self._started is None:
-                plan = self._model._for(arrays, in_turn=True)
-                self._started = plan, plan.stream()
-            plan, state = self._started
-            return plan.continue_stream(state, arrays, bool(codes))
+            for part in Reader(model._plans, model._name, bool(codes)).parts(inputs):
+                arrays = part.open()
+                if self._started is None:
+                    plan = model._for(arrays, None, in_turn=True)
+                    self._started = plan, plan.stream()
+                plan, state = self._started
+                job = model._fit(plan, arrays, codes)
+                results.append((part.layout, model._run(job, dequantize, state)))
+        return gathered(results)
 
     def reset(self) -> None:
         """Starts again from the variables' initial values."""

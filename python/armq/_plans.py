@@ -4,11 +4,10 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 
 from armq import _core
-from armq._arrays import Array
 from armq._errors import Error, InvalidError
 
 Sizes = tuple[tuple[int, ...], ...]
-Compile = Callable[[dict[str, Array], _core.Findings], _core.Compiled]
+Compile = Callable[[_core.Inputs | None, int | None, _core.Findings], _core.Compiled]
 
 KEPT_PLANS = 4
 
@@ -26,18 +25,18 @@ class Plans:
 
     def __init__(self, compile_for: Compile) -> None:
         self._compile_for = compile_for
-        self._recent: dict[Sizes, _core.Compiled] = {}
+        self._recent: dict[tuple[Sizes, Sizes, int | None, bool], _core.Compiled] = {}
         self._lock = threading.Lock()
         self._fault = ""
         self.found = _core.Findings()
         self.loaded: _core.Compiled | None = None
         try:
-            self.loaded = compile_for({}, self.found)
+            self.loaded = compile_for(None, None, self.found)
         except InvalidError as error:
             if not self.found.lacks_sizes():
                 raise
             self._fault = str(error)
-        self._declared = [shape for _, shape, _ in self.found.inputs()]
+        self.declared = [shape for _, shape, _ in self.found.inputs()]
         self._shapes = [end[1] for end in self.loaded.inputs()] if self.loaded else []
 
     def as_loaded(self) -> _core.Compiled:
@@ -45,35 +44,45 @@ class Plans:
             raise InvalidError(self._fault)
         return self.loaded
 
-    def suiting(self, arrays: dict[str, Array]) -> _core.Compiled:
-        if len(arrays) != len(self._declared):  # Either call says so.
-            return self.loaded or self._compile_for(arrays, _core.Findings())
-        shapes = [array.shape for array in arrays.values()]
+    def suiting(self, inputs: _core.Inputs, piece: int | None) -> _core.Compiled:
+        """A batch of independent samples runs in pieces of this size: 0 for any, None for none."""
+        shapes = inputs.shapes()
+        if len(shapes) != len(self.declared):  # Either call says so.
+            return self.loaded or self._compile_for(inputs, None, self.found)
         sizes = self._sizes(shapes)
         if self.loaded and sizes == self._sizes(self._shapes):
             return self.loaded
+        # A plan for pieces serves only arrays with the very axes that it was made for.
+        key = sizes, tuple(shapes) if self._may_be_cut(shapes) else (), piece, inputs.is_joined()
         with self._lock:
-            plan = self._recent.pop(sizes, None) or self._plan(arrays)
-            self._recent[sizes] = plan
+            plan = self._recent.pop(key, None) or self._plan(inputs, piece)
+            self._recent[key] = plan
             if len(self._recent) > KEPT_PLANS:
                 del self._recent[next(iter(self._recent))]
         return plan
 
-    def are_samples(self, arrays: dict[str, Array]) -> bool:
+    def are_samples(self, inputs: _core.Inputs) -> bool:
         """Whether the plan that was loaded takes the arrays, a sample at a time if need be."""
-        return len(arrays) == len(self._shapes) and all(
-            array.shape == shape or (1, *array.shape[1:]) == shape
-            for array, shape in zip(arrays.values(), self._shapes, strict=True)
+        shapes = inputs.shapes()
+        return len(shapes) == len(self._shapes) and all(
+            given == shape or (1, *given[1:]) == shape
+            for given, shape in zip(shapes, self._shapes, strict=True)
+        )
+
+    def _may_be_cut(self, shapes: Sequence[Sequence[int]]) -> bool:
+        return any(
+            own and own[0] < 0 and len(own) == len(shape)
+            for own, shape in zip(self.declared, shapes, strict=True)
         )
 
     def _sizes(self, shapes: Iterable[Sequence[int]]) -> Sizes:
-        return tuple(map(dynamic_sizes, self._declared, shapes))
+        return tuple(map(dynamic_sizes, self.declared, shapes))
 
-    def _plan(self, arrays: dict[str, Array]) -> _core.Compiled:
+    def _plan(self, inputs: _core.Inputs, piece: int | None) -> _core.Compiled:
         """A batch that is too large, or that the export rules out, runs as samples if it can."""
         try:
-            return self._compile_for(arrays, _core.Findings())
+            return self._compile_for(inputs, piece, self.found)
         except Error:
-            if self.loaded is None or not self.are_samples(arrays):
+            if self.loaded is None or not self.are_samples(inputs) or inputs.is_joined():
                 raise
             return self.loaded

@@ -1,8 +1,9 @@
-"""Saves the model of each case in tests/peers/ into a folder, for the fuzzers to start from."""
+"""Saves the models of tests/peers/, and some data sets, for the fuzzers to start from."""
 
 import sys
 from pathlib import Path
 
+import numpy as np
 from peers import (
     onnx_test,
     onnx_text_cases,
@@ -12,9 +13,26 @@ from peers import (
     tflite_test,
 )
 
+TABLES = [
+    "0\n1\n2\n1\n",
+    'Set 1\r\nfile;label\r\n"a.jpg";2,0\r\n;\r\n1.npy;0\r\n0.npy;1\r\n2.npy;1\r\n',
+    ",0,1,2\n0,1,0,0\n1,0,1,0\n2,0,0,1\n3,0,1,0\n",
+    "# names\n1 cat\n2 2\n3 cat\n4 0\n",
+]
+
+
+def save_data_sets(folder: Path) -> None:
+    reals = np.arange(24).reshape(4, 2, 3) / 4
+    arrays = {"x": reals, "t": reals.T.astype(">f2"), "y": np.eye(3, dtype=bool)[[0, 1, 2, 1]]}
+    np.savez(folder / "stored.npz", **arrays)
+    np.savez_compressed(folder / "compressed.npz", **arrays)
+    for number, table in enumerate(TABLES):
+        (folder / f"labels_{number}.csv").write_bytes(table.encode())
+
 
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
+    save_data_sets(folder)
     for case in tflite_test.CASES:
         model = tflite_test.built(case).serialize()
         (folder / f"{case.name}_{case.dtype}.tflite").write_bytes(model)

@@ -66,6 +66,9 @@ inline std::optional<Index> axis_of_input(const Graph& graph, NodeId node, Index
     case Op::pad:
     case Op::slice: return axis;
     case Op::tile: return unless_broadcast();
+    case Op::dequantize_blocks:
+      if (graph.get<attr::Extents>(node).extents[axis] != 1) return std::nullopt;
+      return unless_broadcast();
     case Op::matmul: return axis == 0 || axis == position + 1 ? axis : shared;
     case Op::gather: return axis == 0 || axis == 2 - position ? axis : shared;
     case Op::scatter: return axis == 0 ? std::optional(axis) : std::nullopt;

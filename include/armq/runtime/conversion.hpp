@@ -2,10 +2,12 @@
 
 // Between the numbers that people keep, and those at a model's ends.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <type_traits>
 
 #include "armq/graph/ends.hpp"
 
@@ -57,6 +59,28 @@ void change_elements(std::span<const std::byte> from, std::span<std::byte> into,
   }
 }
 
+/// `quantize` to codes of at most 16 bits, without a branch that depends on the data.
+template <class Code>
+void quantize_narrow(std::span<const std::byte> reals, std::span<std::byte> into,
+                     const Quantization& to, QuantizeRule rule) {
+  const float scale = math::through_memory(math::to_float(to.scale));
+  const float inverse = math::to_float(1 / to.scale);
+  const auto low = static_cast<float>(to.min - to.zero_point);
+  const auto high = static_cast<float>(to.max - to.zero_point);
+  const bool multiplies = rule == QuantizeRule::multiply_round_even;
+  const int ties_away = rule == QuantizeRule::divide_round_away ? 1 : 0;
+  change_elements<float>(reals, into, [=, zero = to.zero_point](float real) {
+    const float ratio = multiplies ? real * inverse : real / scale;
+    const float steps = std::min(std::max(ratio == ratio ? ratio : 0, low), high);
+    const auto whole = static_cast<int>(steps);
+    const float rest = steps - static_cast<float>(whole);
+    const int tie = (whole & 1) | ties_away;
+    const int up = int{rest > 0.5F} | (int{rest == 0.5F} & tie);
+    const int down = int{rest < -0.5F} | (int{rest == -0.5F} & tie);
+    return static_cast<Code>(whole + up - down + zero);
+  });
+}
+
 struct Conversion {
   DType from, to;
   /// Of the side that is not float32. Without it, the two sides have the same bytes.
@@ -68,7 +92,10 @@ struct Conversion {
     // The copies tell the compiler that no store changes them.
     with_storage(from == DType::float32 ? to : from, [&, held = codes, how = rule]<class T>(T) {
       if constexpr (std::is_integral_v<T>) {
-        if (from == DType::float32)
+        if (from == DType::float32 && sizeof(T) <= 2 &&
+            held.zero_point == static_cast<T>(held.zero_point))
+          quantize_narrow<T>(given, into, held, how);
+        else if (from == DType::float32)
           change_elements<float>(given, into,
                                  [=](float x) { return static_cast<T>(quantize(x, held, how)); });
         else
