@@ -34,6 +34,15 @@ Result<Quantized> quantize_model(const Model& model, const Samples& samples,
 
 Result<Scheme> read_scheme(const std::string& path) { return armq::read_scheme(path); }
 
+std::string text_of(const Scheme& scheme) {
+  namespace file = detail::scheme_file;
+  return file::text_of(scheme, file::inline_weights(file::codes_in(scheme)));
+}
+
+Result<Scheme> parse_scheme(const std::string& text) {
+  return detail::scheme_file::parse(text, {});
+}
+
 Status apply_scheme(Model& model, const Scheme& scheme) {
   return quantizer::remake(model, scheme, annotate, quantizer::with_scheme);
 }
@@ -55,5 +64,6 @@ Status write_quantized(const Quantized& made, const std::string& scheme, const s
 
 std::string text_of(const Quantized& made) { return armq::text_of(made); }
 std::string json_of(const Quantized& made) { return armq::json_of(made); }
+std::string html_of(const Quantized& made) { return armq::html_of(made); }
 
 }  // namespace armq::cli

@@ -15,6 +15,9 @@ Result<Quantized> quantize_model(const Model& model, const Samples& samples,
                                  QuantizeOptions options, const std::string& target);
 
 Result<Scheme> read_scheme(const std::string& path);
+/// As one text, with its weights in it, and back.
+std::string text_of(const Scheme& scheme);
+Result<Scheme> parse_scheme(const std::string& text);
 Status apply_scheme(Model& model, const Scheme& scheme);
 Status apply_gains(Model& model, const Scheme& scheme);
 
@@ -24,5 +27,6 @@ Status write_quantized(const Quantized& made, const std::string& scheme, const s
 
 std::string text_of(const Quantized& made);
 std::string json_of(const Quantized& made);
+std::string html_of(const Quantized& made);
 
 }  // namespace armq::cli

@@ -4,7 +4,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS python/core.cpp)
-target_link_libraries(_core PRIVATE armq_data armq_differences Threads::Threads)
+target_link_libraries(_core PRIVATE armq_data armq_differences armq_quantization Threads::Threads)
 target_compile_definitions(_core PRIVATE ARMQ_VERSION="${PROJECT_VERSION}")
 armq_own(_core)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

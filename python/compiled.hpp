@@ -72,11 +72,11 @@ class Compiled {
   }
 
   Result<DiffReport> diff(const Samples& samples, const OtherSide* against,
-                          std::optional<double> tolerance) const {
+                          std::optional<double> tolerance, bool keep_state) const {
     PlanOptions serial = settings_.plan;
     serial.threads = 1;
     return cli::diff_layers(source_, lowered_.graph, samples, plan_.isa(), serial,
-                            {against, tolerance, serial.max_arena_bytes});
+                            {against, tolerance, serial.max_arena_bytes, keep_state});
   }
 
  private:

@@ -4,6 +4,7 @@
 #include "armq/analysis/verdict_report.hpp"
 #include "armq/formats/file.hpp"
 #include "cli/model.hpp"
+#include "cli/quantization.hpp"
 #include "python/stand_in.hpp"
 #include "python/values.hpp"
 
@@ -88,6 +89,13 @@ Compiled compile(const nb::bytes& file, const nb::bytes& name, const nb::bytes& 
   take("max_arena", settings.plan.max_arena_bytes);
   take("max_trips", settings.plan.max_loop_trips);
   take("max_work", settings.plan.max_work);
+  bool only_gains = false;
+  take("only_gains", only_gains);
+  const std::string scheme =
+      given.contains("scheme") ? string_of(nb::cast<nb::bytes>(given["scheme"])) : "";
+  const std::vector<std::string> scheme_files =
+      given.contains("scheme_files") ? strings_of(nb::cast<nb::list>(given["scheme_files"]))
+                                     : std::vector<std::string>();
   const std::span bytes = span_of(file);
   const std::string title = string_of(name), path = string_of(place);
   const detail::data::LoadFor load = [&](const std::vector<InputShape>& shapes) -> Result<Model> {
@@ -102,6 +110,11 @@ Compiled compile(const nb::bytes& file, const nb::bytes& name, const nb::bytes& 
   return released([&]() -> Result<Compiled> {
     const Inputs none;
     ARMQ_LET(sized, load_for(load, inputs == nullptr ? none : *inputs, findings.inputs, piece));
+    if (!scheme.empty()) {
+      ARMQ_LET(parsed, cli::parse_scheme(scheme));
+      parsed.files = scheme_files;
+      ARMQ_TRY((only_gains ? cli::apply_gains : cli::apply_scheme)(sized.model, parsed));
+    }
     settings.in_pieces = sized.in_pieces;
     return Compiled::make(std::move(sized.model), settings);
   });
@@ -179,7 +192,7 @@ nb::list class_names(const nb::bytes& path, Index count) {
   nb::list names;
   for (const std::string& name :
        released([place = string_of(path), count] { return cli::read_class_names(place, count); }))
-    names.append(nb::bytes(name.data(), name.size()));
+    names.append(bytes_of(name));
   return names;
 }
 
@@ -214,6 +227,42 @@ void add(Evaluation& evaluation, const Job& ours, const Job* theirs,
 nb::tuple finish(const Evaluation& evaluation) {
   const EvalReport report = evaluation.report();
   return nb::make_tuple(forms_of(report), texts(report.warnings));
+}
+
+/// Its text with the weights in it, and its files.
+nb::tuple read_scheme_file(const nb::bytes& path) {
+  const Scheme scheme = released([place = string_of(path)] { return cli::read_scheme(place); });
+  nb::list files;
+  for (const std::string& file : scheme.files) files.append(bytes_of(file));
+  return nb::make_tuple(bytes_of(cli::text_of(scheme)), files);
+}
+
+Quantized quantize(const Job& job, const std::string& precision, std::optional<double> sqnr,
+                   std::optional<std::int64_t> arena, const std::string& target,
+                   const std::string& isa) {
+  return released([&]() -> Result<Quantized> {
+    QuantizeOptions options{.sqnr = sqnr, .arena_bytes = arena, .plan = job.model.planning()};
+    for (const Activations activations : {Activations::int16, Activations::mixed})
+      if (name_of(activations) == precision) options.activations = activations;
+    const std::optional<Isa> firmware = isa.empty() ? options.firmware : cli::firmware_isa(isa);
+    if (!firmware)
+      return Error(Errc::unsupported, "firmware is for portable or helium, not for '", isa, "'");
+    options.firmware = *firmware;
+    ThreadPool pool(options.plan.threads);
+    options.executor = &pool;
+    ARMQ_LET(made, cli::quantize_model(job.model.source(), job.samples, options, target));
+    made.model.files.insert(made.model.files.end(), job.inputs.files.begin(),
+                            job.inputs.files.end());
+    return std::move(made);
+  });
+}
+
+/// Not over the model or the samples.
+void save_scheme(const Quantized& made, const nb::bytes& path) {
+  released([&, place = string_of(path)]() -> Result<bool> {
+    ARMQ_TRY(cli::write_quantized(made, place, {}, {made.model.files}));
+    return true;
+  });
 }
 
 StandIn stand_in(const nb::bytes& file, bool starts_from_zero) {
@@ -261,7 +310,8 @@ nb::tuple lower(const Compiled& model, const std::string& target) {
   return nb::make_tuple(bytes_of(file), texts(verdict.warnings));
 }
 
-nb::tuple diff(const Job& job, const nb::object& against, std::optional<double> tolerance) {
+nb::tuple diff(const Job& job, const nb::object& against, std::optional<double> tolerance,
+               bool keep_state) {
   std::optional<OtherSide> other;
   if (nb::isinstance<Compiled>(against))
     other = OtherSide::of(nb::cast<const Compiled&>(against).lowered());
@@ -270,8 +320,9 @@ nb::tuple diff(const Job& job, const nb::object& against, std::optional<double> 
   else if (!against.is_none())
     other =
         released([folder = string_of(nb::cast<nb::bytes>(against))] { return read_dump(folder); });
-  return forms_of(
-      released([&] { return job.model.diff(job.samples, other ? &*other : nullptr, tolerance); }));
+  return forms_of(released([&] {
+    return job.model.diff(job.samples, other ? &*other : nullptr, tolerance, keep_state);
+  }));
 }
 
 nb::tuple diff_arrays(const nb::dict& both, double scale, std::int32_t zero_point,
@@ -324,7 +375,13 @@ void define(nb::module_& module) {
       .def("run", run, arg(), arg().none())
       .def("counts", counts)
       .def("labels", labels)
-      .def("diff", diff, arg().none(), arg().none());
+      .def("diff", diff, arg().none(), arg().none(), arg())
+      .def("quantize", quantize, arg(), arg().none(), arg().none(), arg(), arg());
+  nb::class_<Quantized>(module, "Quantized")
+      .def("forms", forms_of<Quantized>)
+      .def("scheme", [](const Quantized& made) { return bytes_of(cli::text_of(made.scheme)); })
+      .def("save", save_scheme);
+  module.def("read_scheme", read_scheme_file);
   nb::class_<Evaluation>(module, "Tally")
       .def(nb::init<>())
       .def("add", add, arg(), arg().none(), arg(), arg(), arg())

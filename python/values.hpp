@@ -37,6 +37,8 @@ inline nb::bytes bytes_of(const std::vector<std::byte>& raw) {
   return nb::bytes(raw.data(), raw.size());
 }
 
+inline nb::bytes bytes_of(const std::string& raw) { return nb::bytes(raw.data(), raw.size()); }
+
 /// Does the work without the GIL, and raises its error.
 template <class Work>
 auto released(const Work& work) {

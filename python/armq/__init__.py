@@ -4,6 +4,7 @@ from armq import _core, tosa
 from armq._errors import Error, FileError, InvalidError, LimitError, ModelWarning, UnsupportedError
 from armq._evaluation import Evaluation
 from armq._model import End, Model, Split, Stream, Verdict, load
+from armq._quantized import Quantized
 from armq._report import Report, diff
 
 __version__: str = _core.version
@@ -17,6 +18,7 @@ __all__ = [
     "LimitError",
     "Model",
     "ModelWarning",
+    "Quantized",
     "Report",
     "Split",
     "Stream",

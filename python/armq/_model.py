@@ -1,4 +1,5 @@
 import json
+import math
 import operator
 import os
 import threading
@@ -18,13 +19,14 @@ from armq._data import Reader, gathered, is_path
 from armq._errors import InvalidError, ModelWarning, UnsupportedError
 from armq._evaluation import Evaluation, Tally
 from armq._plans import Plans
+from armq._quantized import Quantized
 from armq._report import Report
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 Data = ArrayLike | Mapping[str, Any] | Iterable[Any] | str | os.PathLike[str]
 Dump = Mapping[str, ArrayLike] | Sequence[ArrayLike] | Array
 
-PICKLE_FORMAT = 1
+PICKLE_FORMAT = 2
 MAX_RANK = 6
 BOUNDS = {
     "batch": (1, 2**31 - 1),
@@ -113,7 +115,7 @@ class Model:
     """A model that is ready to run; `load` makes one. Threads may share it, and it pickles."""
 
     def __init__(self, file: bytes, name: str, folder: str, settings: dict[str, Any]) -> None:
-        self._recipe = {"file": file, "name": name, "folder": folder, "settings": settings}
+        self._recipe: dict[str, Any] = {"file": file, "name": name, "folder": folder, "settings": settings}
         self._name, self._settings = name, settings
         self._place = os.fsencode(Path(folder, Path(name).name) if folder else "")
         self._plans = Plans(partial(_core.compile, file, os.fsencode(name), self._place, settings))
@@ -200,6 +202,36 @@ class Model:
         self._warn(remarks)
         return evaluation
 
+    def quantize(
+        self,
+        *samples: Data,
+        precision: str = "int8",
+        sqnr: float | None = None,
+        arena: int | None = None,
+        target: str | None = None,
+        isa: str | None = None,
+    ) -> Quantized:
+        """Chooses scales for a float model, as `armq quantize` does with these flags."""
+        if precision not in ("int8", "a16w8", "mixed"):
+            raise InvalidError(f"precision must be int8, a16w8 or mixed, not {precision!r}")
+        if (precision == "mixed") != (sqnr is not None or arena is not None):
+            raise InvalidError('precision="mixed" goes with a goal: sqnr= or arena=')
+        if sqnr is not None and not math.isfinite(sqnr):
+            raise InvalidError(f"sqnr must be finite, not {sqnr}")
+        if arena is not None and not 1 <= operator.index(arena) <= 2**60:
+            raise InvalidError(f"arena must be from 1 to {2**60}, not {arena}")
+        arrays = Reader(self._plans, self._name, False).whole(samples)
+        job = self._fit(self._for(arrays, 1, in_turn=True), arrays, False)
+        goals = None if sqnr is None else float(sqnr), None if arena is None else int(arena)
+        made = job.quantize(precision, *goals, spelled(target or ""), spelled(isa or ""))
+        result = Quantized(made, self._with(scheme=made.scheme()))
+        self._warn(result.data["warnings"])
+        return result
+
+    def _with(self, **settings: Any) -> "Model":
+        file, folder = self._recipe["file"], self._recipe["folder"]
+        return Model(file, self._name, folder, self._settings | settings)
+
     def stream(self) -> "Stream":
         """A new sequence of runs, through which the model's variables last."""
         return Stream(self)
@@ -230,15 +262,16 @@ class Model:
         against: "Model | Source | Dump | None" = None,
         tolerance: float | None = None,
         codes: bool = False,
+        keep_state: bool = False,
     ) -> Report:
         """Compares layer by layer: with the float evaluation, or with another model of the
         network, or with a device's tensors in files or in arrays."""
         tolerance = None if tolerance is None else float(tolerance)
         arrays = Reader(self._plans, self._name, bool(codes)).whole(inputs)
         # A device's tensors are those of the whole batch.
-        plan = self._for(arrays, None if is_dump(against) else 1)
+        plan = self._for(arrays, None if is_dump(against) else 1, bool(keep_state))
         other = self._other_side(against, plan)
-        return Report(*self._fit(plan, arrays, codes).diff(other, tolerance))
+        return Report(*self._fit(plan, arrays, codes).diff(other, tolerance, bool(keep_state)))
 
     def _other_side(
         self, against: Any, ours: _core.Compiled
@@ -250,6 +283,10 @@ class Model:
         first = ours.inputs()[0][1] if ours.inputs() else ()
         batch = max(first[0], 1) if first else 1
         other = against if isinstance(against, Model) else self._load_rival(against, batch)
+        is_original = other._recipe["file"] == self._recipe["file"]
+        if is_original and "scheme" in self._settings and "scheme" not in other._settings:
+            # A scheme may move gains between layers. The float original needs them to be alike.
+            other = self._with(only_gains=True)
         return other._for(ours.blank_inputs(), None)
 
     def _load_rival(self, source: Source, batch: int = 1) -> "Model":
@@ -266,12 +303,13 @@ class Model:
 
     # A plan suits one processor, so a pickle holds the file, and the receiver plans again.
     def __getstate__(self) -> dict[str, Any]:
-        return {"format": PICKLE_FORMAT, **self._recipe}
+        # A release that reads only format 1 would ignore a scheme, and run in float.
+        return {"format": 2 if "scheme" in self._settings else 1, **self._recipe}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] != PICKLE_FORMAT:
+        if state["format"] not in range(1, PICKLE_FORMAT + 1):
             raise UnsupportedError(
-                f"the pickled model has format {state['format']}, and this armq reads only "
+                f"the pickled model has format {state['format']}, and this armq reads up to "
                 f"{PICKLE_FORMAT}; upgrade armq"
             )
         Model.__init__(self, state["file"], state["name"], state["folder"], state["settings"])
@@ -315,6 +353,7 @@ def load(
     batch: int = 1,
     shapes: Mapping[str, Sequence[int]] | None = None,
     signature: str | None = None,
+    quantization: str | os.PathLike[str] | None = None,
     isa: str | None = None,
     threads: int = 1,
     fuse_rescales: bool = False,
@@ -336,6 +375,8 @@ def load(
         if not isinstance(name, str | None):
             raise TypeError(f"{key} must be a name, not {name!r}")
     settings |= {"shapes": checked_shapes(shapes or {}), "signature": signature}
+    if quantization is not None:
+        settings["scheme"], settings["scheme_files"] = _core.read_scheme(path_bytes(quantization))
     if isinstance(source, bytes | bytearray | memoryview):
         model = Model(bytes(source), "the model", "", settings)
     else:

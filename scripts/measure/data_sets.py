@@ -1,6 +1,6 @@
-"""Times `armq eval` and `armq run` on sets of CIFAR-sized images, and gives their peak memory.
+"""The processor time and peak memory of `armq eval` and `armq run` on CIFAR-sized images.
 
-    python scripts/measure/data_sets.py build/armq SCRATCH_FOLDER [SAMPLES...]
+    python scripts/measure/data_sets.py build/armq SCRATCH_FOLDER SAMPLES [FORM...]
 
 The model is tiny, so the figures are those of the data. It needs ONNX and GNU time.
 """
@@ -17,6 +17,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 IMAGE, CLASSES, BLOCK = (3, 32, 32), 10, 1000
+FORMS = ["int8.npy", "float32.npy", "compressed.npz", "folder"]
 RANDOM = np.random.default_rng(0)
 PIXELS = RANDOM.integers(-128, 128, (BLOCK, *IMAGE), np.int8)
 
@@ -65,27 +66,26 @@ def save_set(path: Path, count: int) -> None:
 
 def measure(*words: object) -> str:
     """GNU time starts the command, so that this process's own memory does not count."""
-    command = ["time", "--format", "%e %M", *map(str, words)]
+    command = ["time", "--format", "%U %S %M", *map(str, words)]
     done = subprocess.run(command, check=True, capture_output=True, text=True)
-    seconds, kilobytes = done.stderr.split()[-2:]
-    return f"{seconds} s, {int(kilobytes) * 1024 / 1e6:.0f} MB"
+    user, system, kilobytes = done.stderr.split()[-3:]
+    return f"{float(user) + float(system):.2f} s, {int(kilobytes) * 1024 / 1e6:.0f} MB"
 
 
-def main(armq: str, scratch: Path, counts: list[int]) -> None:
+def main(armq: str, scratch: Path, count: int, forms: list[str]) -> None:
     scratch.mkdir(parents=True)
     model, labels = scratch / "tiny.onnx", scratch / "labels.txt"
     save_model(model)
-    for count in counts:
-        np.savetxt(labels, RANDOM.integers(0, CLASSES, count), "%d")
-        for name in "int8.npy", "float32.npy", "compressed.npz", "folder":
-            data = scratch / name
-            save_set(data, count)
-            scoring = measure(armq, "eval", model, data, "--labels", labels)
-            running = measure(armq, "run", model, data, "--out", scratch / "out")
-            print(f"{count:,} in {name}: eval {scoring}; run {running}", flush=True)
-            shutil.rmtree(data) if data.is_dir() else data.unlink()
+    np.savetxt(labels, RANDOM.integers(0, CLASSES, count), "%d")
+    for name in forms:
+        data = scratch / name
+        save_set(data, count)
+        scoring = measure(armq, "eval", model, data, "--labels", labels)
+        running = measure(armq, "run", model, data, "--out", scratch / "out")
+        print(f"{count:,} in {name}: eval {scoring}; run {running}", flush=True)
+        shutil.rmtree(data) if data.is_dir() else data.unlink()
     shutil.rmtree(scratch)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), list(map(int, sys.argv[3:])) or [50_000, 500_000])
+    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), sys.argv[4:] or FORMS)

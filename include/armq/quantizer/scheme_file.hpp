@@ -99,19 +99,28 @@ inline std::string text_of(const Scheme& scheme, const std::string& weights) {
   return text + "\n  },\n  \"weights\": " + weights + "\n}\n";
 }
 
-/// The file of the codes is named for what it holds, so it never replaces one that another scheme
-/// needs.
-inline Status add_to(FileBatch& batch, const std::filesystem::path& path, const Scheme& scheme) {
+inline std::vector<std::byte> codes_in(const Scheme& scheme) {
   std::vector<std::byte> codes;
   for (const Scheme::Layer& layer : scheme.layers)
     codes.insert(codes.end(), layer.codes.bytes().begin(), layer.codes.bytes().end());
+  return codes;
+}
+
+inline std::string inline_weights(std::span<const std::byte> codes) {
+  return R"({"hex": ")" + hex_of(codes) + "\"}";
+}
+
+/// The file of the codes is named for what it holds, so it never replaces one that another scheme
+/// needs.
+inline Status add_to(FileBatch& batch, const std::filesystem::path& path, const Scheme& scheme) {
+  const std::vector<std::byte> codes = codes_in(scheme);
   ARMQ_LET(destination, Destination::of(path));
   std::error_code ignored;
   const bool is_stream =
       destination.descriptor || std::filesystem::is_character_file(path, ignored);
   std::string weights;
   if (codes.size() <= most_inline_bytes || is_stream) {
-    weights = R"({"hex": ")" + hex_of(codes) + "\"}";
+    weights = inline_weights(codes);
   } else {
     const std::string name = "weights-" + checksum_of({codes}) + ".bin";
     ARMQ_TRY(batch.add(destination.place.parent_path() / name, codes));
