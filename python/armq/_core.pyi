@@ -60,8 +60,15 @@ class Job:
         /,
     ) -> NDArray[Any]: ...
     def diff(
-        self, against: Compiled | _Arrays | bytes | None, tolerance: float | None, keep_state: bool, /) -> _Forms: ...
-    def quantize(self, precision: str, sqnr: float | None, arena: int | None, target: str, isa: str, /) -> Quantized: ...
+        self,
+        against: Compiled | _Arrays | bytes | None,
+        tolerance: float | None,
+        keep_state: bool,
+        /,
+    ) -> _Forms: ...
+    def quantize(
+        self, precision: str, sqnr: float | None, arena: int | None, target: str, isa: str, /
+    ) -> Quantized: ...
 
 @final
 class Quantized:

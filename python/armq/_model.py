@@ -115,7 +115,12 @@ class Model:
     """A model that is ready to run; `load` makes one. Threads may share it, and it pickles."""
 
     def __init__(self, file: bytes, name: str, folder: str, settings: dict[str, Any]) -> None:
-        self._recipe: dict[str, Any] = {"file": file, "name": name, "folder": folder, "settings": settings}
+        self._recipe: dict[str, Any] = {
+            "file": file,
+            "name": name,
+            "folder": folder,
+            "settings": settings,
+        }
         self._name, self._settings = name, settings
         self._place = os.fsencode(Path(folder, Path(name).name) if folder else "")
         self._plans = Plans(partial(_core.compile, file, os.fsencode(name), self._place, settings))

@@ -242,8 +242,8 @@ FORMAT_1 = base64.b64decode(
 
 def test_reads_pickles_of_format_1_and_refuses_later_ones():
     assert pickle.loads(FORMAT_1).run([1.0, 2.0, -3.0])[0].tolist() == [-1, -2, 3]
-    with pytest.raises(armq.UnsupportedError, match="format 2"):
-        pickle.loads(FORMAT_1.replace(b"format\x94K\x01", b"format\x94K\x02"))
+    with pytest.raises(armq.UnsupportedError, match="format 3"):
+        pickle.loads(FORMAT_1.replace(b"format\x94K\x01", b"format\x94K\x03"))
 
 
 def test_the_version_is_the_wheels():

@@ -6,6 +6,7 @@ from pathlib import Path
 import armq
 import numpy as np
 import pytest
+
 from cli import command_test
 
 DEMO = Path(__file__).parents[2] / "examples/demo"
