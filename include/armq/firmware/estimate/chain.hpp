@@ -20,8 +20,22 @@ struct LinkTerms {
 template <class Operation, class... Others>
 inline constexpr bool is_one_of = (std::is_same_v<Operation, Others> || ...);
 
+/// Only a quantized model approximates in floats. Any other works in doubles, mostly by a series.
+constexpr Term function_term(const Immediates& with) {
+  using enum Function;
+  for (const Function root : {sqrt, rsqrt})
+    if (with.function == root) return "root";
+  for (const Function plain :
+       {ceil, floor, round, sign, reciprocal, hardswish, hardsigmoid, leaky_relu})
+    if (with.function == plain) return with.reproducible ? Term("function") : Term("double_step");
+  const bool is_approximated = Approximations<reference::ScalarReal>::with(
+      with.function, with.alpha, with.beta, [](auto) {});
+  if (with.reproducible && is_approximated) return "function";
+  return with.function == tanh ? Term("double_tanh") : Term("double_series");
+}
+
 template <class Operation>
-constexpr LinkTerms link_terms(DType in, DType out) {
+constexpr LinkTerms link_terms(DType in, DType out, const Immediates& with) {
   using namespace chain;
   const auto alone = [](Term term) { return LinkTerms{term, term, false}; };
   if (is_one_of<Operation, Constant, Move>) return {"move", "move"};
@@ -36,7 +50,8 @@ constexpr LinkTerms link_terms(DType in, DType out) {
     return alone("scalar_rescale");
   if (is_one_of<Operation, Quantize<Int>, Quantize<Long>, RoundToInt>) return alone("quantize");
   if (is_one_of<Operation, Dequantize<Int>, Dequantize<Long>>) return alone("dequantize");
-  if (is_one_of<Operation, Apply, Power, Fmod>) return alone("function");
+  if (is_one_of<Operation, Apply>) return alone(function_term(with));
+  if (is_one_of<Operation, Power, Fmod>) return alone("double_series");
   if (in == DType::float32 || out == DType::float32) return alone("float_link");
   if (is_one_of<Operation, Divide> || size_of(in) == 8 || size_of(out) == 8)
     return alone("scalar_link");
