@@ -131,9 +131,13 @@ def fit(runs: list[Run], names: list[str], costs: Reals) -> Reals:
         weights = 1 / np.sqrt((run.counts + 100) * total)
         rows += [terms * weights[:, None], terms.sum(0, keepdims=True) / total]
         targets += [run.counts * weights, np.ones(1)]
+    # Terms that always come together could trade their costs, so each leans to what it was.
+    lean = 0.015 / (costs + 1)
+    rows.append(np.diag(lean))
+    targets.append(lean * costs)
     matrix, target = np.vstack(rows), np.concatenate(targets)
     gram, moments, costs = matrix.T @ matrix, matrix.T @ target, costs.copy()
-    for _ in range(3000):
+    for _ in range(1000):
         for i in np.flatnonzero(np.diag(gram)):
             costs[i] = max(costs[i] + (moments[i] - gram[i] @ costs) / gram[i, i], 0)
     return np.array([float(f"{cost:.3g}") for cost in costs.round(3)])

@@ -61,8 +61,9 @@ constexpr LinkTerms link_terms(DType in, DType out, const Immediates& with) {
 template <class... Kinds>
 constexpr LinkTerms link_terms(const Instruction& link, chain::mp_list<Kinds...>) {
   constexpr LinkTerms (*of_kinds[])(
-      DType, DType) = {link_terms<typename chain::Traits<Kinds>::Operation>...};
-  return of_kinds[link.kind](chain::kind_table[link.kind].in, chain::kind_table[link.kind].out);
+      DType, DType, const Immediates&) = {link_terms<typename chain::Traits<Kinds>::Operation>...};
+  return of_kinds[link.kind](chain::kind_table[link.kind].in, chain::kind_table[link.kind].out,
+                             link.arguments);
 }
 
 /// The links alone, for `rows` of `columns`. Gives the trips of the innermost loop.

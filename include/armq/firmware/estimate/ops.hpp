@@ -14,7 +14,10 @@ namespace armq::detail::firmware {
 constexpr void tally_job(Tally& tally, const PoolJob& job, Isa isa) {
   const double pixels = times(job.batches, job.z.outputs, job.y.outputs, job.x.outputs);
   const Index lanes = job.dtype == DType::float32 ? 1 : lanes_of(isa);
-  const double outputs = pixels * times(job.channels / lanes + job.channels % lanes);
+  // A maximum stays in the width of its inputs.
+  const Index narrow = job.options.average || lanes == 1 ? lanes : 16 / size_of(job.dtype);
+  const Index rest = job.channels % narrow;
+  const double outputs = pixels * times(job.channels / narrow + rest / lanes + rest % lanes);
   const double rows = outputs * times(job.z.window.size, job.y.window.size);
   tally.add("pool_pixel", pixels);
   tally.add("pool_row", rows);
