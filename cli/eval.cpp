@@ -14,6 +14,7 @@ namespace {
 /// By its name, or else its position.
 Result<std::size_t> find_output(const Graph& graph, const std::string& wanted) {
   std::vector<std::string_view> names;
+  names.reserve(graph.outputs().size());
   for (Index i = 0; i < std::ssize(graph.outputs()); ++i) names.push_back(graph.output_name(i));
   if (wanted.empty()) return 0;
   for (std::size_t i = 0; i < names.size(); ++i)

@@ -21,6 +21,7 @@ inline constexpr std::size_t largest_matrix = 40, most_pairs = 20, most_classes 
 inline void add_listing(page::Page& html, const Listing& listing) {
   if (listing.rows.empty()) return;
   std::vector<page::Row> rows;
+  rows.reserve(listing.rows.size());
   for (const std::vector<std::string>& cells : listing.rows) rows.push_back({cells});
   html.heading(listing.title);
   html.table(listing.headings, rows);
@@ -114,7 +115,7 @@ inline std::string html_of(const EvalReport& report) {
   const std::vector<std::string> summary = evaluating::summary_of(report);
   html.verdict(summary[0], Ink::first);
   for (const std::string& warning : report.warnings)
-    html.verdict("Warning: " + warning + '.', Ink::second);
+    html.verdict(detail::words("Warning: ", warning, '.'), Ink::second);
   for (std::size_t i = 1; i < summary.size(); ++i) html.paragraph(summary[i]);
   add_listing(html, evaluating::models_listing(report));
   if (report.has_labels) evaluating::add_confusions(html, report);
