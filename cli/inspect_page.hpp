@@ -44,6 +44,7 @@ class InspectionPage {
     if (largest == figures.end() || *largest == 0) return;
     const auto top = static_cast<std::size_t>(largest - figures.begin());
     std::vector<detail::page::Mark> marks;
+    marks.reserve(figures.size());
     for (std::size_t i = 0; i < figures.size(); ++i)
       marks.push_back({i, static_cast<double>(figures[i]),
                        detail::words(detail::grouped(figures[i]), ' ', unit), i == top});
@@ -59,6 +60,7 @@ class InspectionPage {
 
   std::string finish(const Table& layers, std::string_view operators) && {
     std::vector<detail::page::Row> rows;
+    rows.reserve(layers.rows.size());
     for (std::size_t i = 0; i < layers.rows.size(); ++i)
       rows.push_back({layers.rows[i], Ink::plain, detail::page::anchor_of(i), labels_.whole(i),
                       labels_.continues(i)});

@@ -9,6 +9,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +30,11 @@ def save(path: Path, kind: str, layers: int, shape: list[int], is_quantized: boo
 
     def node(operator: str, *inputs: str) -> str:
         nodes.append(helper.make_node(operator, inputs, [f"v{len(nodes)}"]))
-        return nodes[-1].output[0]
+        return str(nodes[-1].output[0])
 
     def constant(numbers: object, dtype: str = "float32") -> str:
         constants.append(numpy_helper.from_array(np.array(numbers, dtype), f"c{len(constants)}"))
-        return constants[-1].name
+        return str(constants[-1].name)
 
     span = constant(4 / 127), constant(0, "int8")
 
@@ -89,7 +90,7 @@ def main() -> None:
     parser.add_argument("command")
     command = parser.parse_args().command
     image = [1, 4, 16, 16]
-    rows = {
+    rows: dict[str, Callable[[int], str]] = {
         "3,000 layers": lambda n: measure(command, "Conv", image, 3000 * n),
         "The same, against the float original": lambda n: measure(
             command, "Conv", image, 3000 * n, against=True

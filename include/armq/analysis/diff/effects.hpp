@@ -38,6 +38,7 @@ class EffectMeter {
 
   Status prepare(const PlanMaker& make_plan) {
     Values places;
+    places.reserve(tried_.size());
     for (const auto& [layer, place] : tried_) places.push_back(place.value);
     ARMQ_LET(stages, StageCutter(graph_, places, make_plan).cut(1));
     stages_ = std::move(stages);

@@ -96,9 +96,10 @@ class Errors {
     Shape position = Shape::filled(shape.size(), 0);
     Index last = 0;
     for_each([&](Index at) {
-      if (!shape.empty() && (position.back() += at - last) >= shape.back())
-        position = position_of(at, shape);
-      visit(last = at, position);
+      if (!shape.empty()) position.back() += at - last;
+      if (!shape.empty() && position.back() >= shape.back()) position = position_of(at, shape);
+      last = at;
+      visit(at, position);
     });
   }
 

@@ -57,6 +57,7 @@ inline Tensor float_conv(const Graph& graph, NodeId node, const Operands& inputs
   const Index filter_size = std::ssize(filters) / to[last];
 
   std::vector<double> biases;
+  biases.reserve(static_cast<std::size_t>(to[last]));
   for (Index channel = 0; channel < to[last]; ++channel) biases.push_back(bias_of(inputs, channel));
 
   Tensor result(type.dtype, to);

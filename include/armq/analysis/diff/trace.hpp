@@ -76,6 +76,8 @@ class Trace {
     const std::size_t after = std::min(reach, is_dump_ ? size() : size() - cursor_);
     const std::size_t before =
         std::min(reach, is_dump_ ? size() - after : cursor_ - std::min(oldest_, cursor_));
+    ahead.reserve(after);
+    behind.reserve(before);
     for (std::size_t i = 0; i < after; ++i) ahead.push_back((cursor_ + i) % size());
     for (std::size_t i = 1; i <= before; ++i) behind.push_back((cursor_ + size() - i) % size());
     return {std::move(ahead), std::move(behind)};
