@@ -72,7 +72,8 @@ using detail::generate;
 using detail::Operands;
 using detail::strided_copy;
 
-// Graphs.
+// Graphs, and messages about them.
+using detail::abridged;
 using detail::at_node;
 using detail::erase_if_dead;
 using detail::is_dead;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include "armq/passes/kit/qdq.hpp"
 
 namespace armq {
@@ -32,7 +34,7 @@ struct ReportFloatLayers {
         warning << "...";
         break;
       }
-      warning << graph.name(layer) << " (" << graph.op_name(layer) << ')';
+      warning << kit::abridged(graph.name(layer), longest_name) << " (" << graph.op_name(layer) << ')';
     }
     graph.warn(warning);
     return {};
@@ -40,6 +42,7 @@ struct ReportFloatLayers {
 
  private:
   static constexpr Index max_listed = 20;
+  static constexpr std::size_t longest_name = 120;
 };
 
 }  // namespace armq
