@@ -76,18 +76,14 @@ constexpr void tally_job(Tally& tally, const NormJob& job, Isa isa) {
             times(job.samples, job.rows, is_real ? job.channels : vectors_in(job.channels, isa)));
 }
 
-/// Without Helium, only whole words go through `memcpy`.
-constexpr void tally_copies(Tally& tally, double runs, Index bytes, Isa isa) {
-  const bool by_bytes = isa != Isa::helium && bytes % 4 != 0;
+constexpr void tally_copies(Tally& tally, double runs, Index bytes) {
   tally.add(bytes <= 4 ? Term("copy_element") : Term("copy_run"), runs);
-  if (bytes <= 4) return;
-  tally.add(by_bytes ? Term("copy_byte") : Term("copy_vector"),
-            runs * times(by_bytes ? bytes : ceil_div(bytes, 16)));
+  if (bytes > 4) tally.add("copy_vector", runs * times(ceil_div(bytes, 16)));
 }
 
-constexpr void tally_job(Tally& tally, const CopyJob& job, Isa isa) {
+constexpr void tally_job(Tally& tally, const CopyJob& job, Isa) {
   const Index planes = job.items() / std::max<Index>(job.extents[job.rank - 1], 1);
-  tally_copies(tally, times(planes, job.rows.extent, job.columns.extent), job.run, isa);
+  tally_copies(tally, times(planes, job.rows.extent, job.columns.extent), job.run);
 }
 
 constexpr void tally_job(Tally& tally, const FillJob& job, Isa) {
@@ -98,7 +94,7 @@ constexpr void tally_job(Tally& tally, const FillJob& job, Isa) {
 /// With its share of the copies that take the window back.
 constexpr void tally_job(Tally& tally, const RingJob& job, Isa) {
   tally.add("ring_row", times(job.rows));
-  tally.add(job.new_bytes % 4 == 0 ? Term("ring_word") : Term("copy_byte"),
+  tally.add(job.new_bytes % 4 == 0 ? Term("ring_word") : Term("ring_byte"),
             times(job.rows, job.new_bytes % 4 == 0 ? job.new_bytes / 4 : job.new_bytes));
 }
 
@@ -131,10 +127,10 @@ constexpr void tally_job(Tally& tally, const planner::RoutineCall& call, Isa) {
 }
 
 template <class Job>
-constexpr void tally_job(Tally& tally, const Job& job, Isa isa) {
+constexpr void tally_job(Tally& tally, const Job& job, Isa) {
   if constexpr (std::is_base_of_v<IndexedRows, Job>) {
     tally.add("index", times(job.batches, job.indices));
-    tally_copies(tally, times(job.batches, job.indices), job.row_bytes, isa);
+    tally_copies(tally, times(job.batches, job.indices), job.row_bytes);
   } else if constexpr (std::is_same_v<Job, compact::PackJob>) {
     tally.add("pack_byte", times(job.bytes));
   }
