@@ -151,7 +151,7 @@ Result<Exit> bench(const Options& options, const Console& console) {
   const std::vector<Span> spans = float_spans(model.graph);
   ARMQ_TRY(session.lower(model));
   session.show_planning(model);
-  PlanOptions planning = options.plan;
+  PlanOptions planning = for_drawn_inputs(model.graph, options.plan);
   planning.keep_inputs = true;
   ARMQ_LET(plan, model.named(plan_model(std::move(model.graph), isa, planning)));
 

@@ -176,12 +176,14 @@ class CommandLine {
                              "The limit on a run's memory, such as 4GiB", 1, most)
         ->transform(CLI::AsSizeValue(true).description(""))
         ->type_name("BYTES")
+        ->default_str("")
         ->group("Limits");
     add_number<std::int64_t>(app, "--max-trips", plan.max_loop_trips,
                              "The limit on the trips of all loops in a run", 0, most)
         ->group("Limits");
     add_number<std::int64_t>(app, "--max-work", plan.max_work,
                              "The limit on the work of those loops, in about nanoseconds", 1, most)
+        ->default_str("")
         ->group("Limits");
   }
 
@@ -386,15 +388,31 @@ class CommandLine {
   Subcommand chosen_ = nullptr;
 };
 
+/// The flags for the limits that a message speaks of, each with the value that it says is needed.
+std::string flags_to_raise(std::string_view message) {
+  struct Limit {
+    std::string_view name, after_need, flag;
+  };
+  constexpr Limit limits[] = {{"the arena limit", " bytes, but the arena limit", "--max-arena"},
+                              {"the trip limit", ", but the trip limit", "--max-trips"},
+                              {"the work limit", ", but the work limit", "--max-work"}};
+  std::string flags;
+  for (const auto& [name, after_need, flag] : limits) {
+    if (message.find(name) == message.npos) continue;
+    flags += words(' ', flag);
+    if (const std::size_t end = message.rfind(after_need); end != message.npos) {
+      const std::string_view before = message.substr(0, end);
+      flags += words(' ', before.substr(before.find_last_not_of("0123456789") + 1));
+    }
+  }
+  return flags;
+}
+
 /// The library names its limits and options; only the command knows their flags.
-std::string_view remedy(const Error& error) {
-  constexpr std::pair<std::string_view, std::string_view> remedies[] = {
-      {"the arena limit", "; raise it with --max-arena"},
-      {"the trip limit", "; raise it with --max-trips"},
-      {"the work limit", "; raise it with --max-work"}};
-  for (const auto& [limit, advice] : remedies)
-    if (error.code() == Errc::limit && error.message().find(limit) != std::string_view::npos)
-      return advice;
+std::string remedy(const Error& error) {
+  if (const std::string flags = flags_to_raise(error.message());
+      error.code() == Errc::limit && !flags.empty())
+    return "; raise it with" + flags;
   if (error.message().ends_with("take them as codes")) return " with --codes";
   if (error.message().ends_with("add -1 to them")) return " with --label-offset -1";
   if (error.message().ends_with("choose the column")) return " with --label-column";

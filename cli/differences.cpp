@@ -20,11 +20,14 @@ Result<DiffReport> diff_arrays(const NamedTensor& expected, const NamedTensor& a
 Result<DiffReport> diff_layers(const Model& source, const Graph& lowered, const Samples& samples,
                                Isa isa, const PlanOptions& planning, const DiffOptions& options) {
   // The limits are those of a run. Its stages also store what a run passes on in registers.
-  ARMQ_TRY(source.named(plan_model(lowered, isa, planning)));
+  PlanOptions roomy = planning;
+  {
+    ARMQ_LET(whole, source.named(plan_model(lowered, isa, planning)));
+    roomy.max_arena_bytes = detail::analysis::room_for(whole.max_arena_bytes());
+    roomy.max_work = whole.max_work();
+  }
   if (const OtherSide* other = options.against; other != nullptr && other->lowered)
     ARMQ_TRY(detail::analysis::about(other->name, plan_model(*other->lowered, isa, planning)));
-  PlanOptions roomy = planning;
-  roomy.max_arena_bytes = detail::analysis::room_for(planning.max_arena_bytes);
   const auto plan = [&](Graph graph) { return plan_model(std::move(graph), isa, roomy); };
   return detail::analysis::diff_layers({source, lowered, samples, plan, lower_model, options});
 }

@@ -30,8 +30,10 @@ Result<SelfTest> self_test_for(Options options, const Console& console) {
   ARMQ_LET(arrays, read_arrays(options.inputs));
   ARMQ_LET(samples, model.named(Samples::fit(std::move(arrays), model.graph, {options.codes})));
   ARMQ_TRY(session.lower(model));
+  // A small limit is meant for the firmware.
+  const bool is_raised = options.plan.max_arena_bytes > detail::limits::least_arena_bytes;
   const PlanOptions limits{
-      .max_arena_bytes = std::max(options.plan.max_arena_bytes, PlanOptions().max_arena_bytes),
+      .max_arena_bytes = is_raised ? options.plan.max_arena_bytes : PlanOptions::automatic,
       .max_loop_trips = options.plan.max_loop_trips,
       .max_work = options.plan.max_work};
   const auto plan = [&](Graph graph) {

@@ -40,9 +40,8 @@ struct Entrant {
     return Entrant{std::move(scales), threads, std::move(plan)};
   }
 
-  Contender on(const DataSet& set, Executor& pool, const Options& options) const {
-    return {
-        set.model.name, plan, set.samples, scales, &pool, threads, options.plan.max_arena_bytes};
+  Contender on(const DataSet& set, Executor& pool) const {
+    return {set.model.name, plan, set.samples, scales, &pool, threads, plan.max_arena_bytes()};
   }
 };
 
@@ -57,7 +56,7 @@ Result<EvalReport> evaluate_files(const Options& options, const Console& console
   session.show_planning(set.model);
   ARMQ_LET(ours, Entrant::of(set, std::move(scales), isa, options));
   ThreadPool pool(options.plan.threads);
-  const Contender model = ours.on(set, pool, options);
+  const Contender model = ours.on(set, pool);
   ARMQ_LET(layout, layout_of(model, output, !flags.labels.empty()));
 
   std::vector<std::string> classes;
@@ -91,7 +90,7 @@ Result<EvalReport> evaluate_files(const Options& options, const Console& console
   scales = scales_of_outputs(other_set.model.graph);
   ARMQ_TRY(cli::lower_model(other_set.model));
   ARMQ_LET(theirs, Entrant::of(other_set, std::move(scales), isa, options));
-  const Contender other = theirs.on(other_set, pool, options);
+  const Contender other = theirs.on(other_set, pool);
   return compare_with(&other);
 }
 

@@ -45,6 +45,13 @@ Result<Plan> plan_model(Graph graph, Isa isa, const PlanOptions& options) {
   return make_plan(std::move(graph), isa, options);
 }
 
+PlanOptions for_drawn_inputs(const Graph& graph, PlanOptions options) {
+  const auto stake = detail::planner::Stake::of(graph);
+  options.max_arena_bytes = stake.allows(options, detail::memory_for_runs() / 3).arena_bytes;
+  options.max_work = stake.without_inputs().allows(options).work;
+  return options;
+}
+
 std::vector<std::string_view> planner_pass_names() { return planner_passes.names(); }
 
 void show_planner_passes(Graph graph, bool is_firmware, const PassObserver& observer) {

@@ -29,6 +29,9 @@ Result<Isa> find_machine_isa(std::string_view name);
 
 Result<Plan> plan_model(Graph graph, Isa isa, const PlanOptions& options);
 
+/// Nobody has brought such inputs, so they earn no work, and only a third of the usual memory.
+PlanOptions for_drawn_inputs(const Graph& graph, PlanOptions options);
+
 std::vector<std::string_view> planner_pass_names();
 
 /// Applies the passes with which planning starts, only for the observer to see.

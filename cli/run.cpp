@@ -13,9 +13,7 @@ Result<Exit> run(const Options& options, const Console& console) {
   ARMQ_LET(loaded, session.load_with_inputs());
   Model& model = loaded.model;
   const Samples& samples = loaded.samples;
-  RunOptions running{.keep_state = options.keep_state,
-                     .layers = options.layers,
-                     .max_bytes = options.plan.max_arena_bytes};
+  RunOptions running{.keep_state = options.keep_state, .layers = options.layers};
   if (!options.keep_state) running.threads = threads_for_samples(samples, options.plan.threads);
   if (options.dequantize) running.dequantize = scales_of_outputs(model.graph);
   ARMQ_TRY(session.lower(model));
@@ -25,6 +23,7 @@ Result<Exit> run(const Options& options, const Console& console) {
   planning.optimize = !options.layers;
   planning.threads /= running.threads;
   ARMQ_LET(plan, model.named(plan_model(std::move(model.graph), isa, planning)));
+  running.max_bytes = plan.max_arena_bytes();
   for (const Text& line : outputs_without_scale(plan, running)) session.warn(line);
   {
     ThreadPool pool(options.plan.threads);

@@ -3,6 +3,7 @@
 #include "armq/analysis/split_files.hpp"
 #include "armq/analysis/verdict_report.hpp"
 #include "armq/formats/file.hpp"
+#include "armq/formats/loader.hpp"
 #include "cli/model.hpp"
 #include "cli/quantization.hpp"
 #include "python/stand_in.hpp"
@@ -339,7 +340,7 @@ nb::str isa_named(const std::string& name) {
 }
 
 nb::bytes read(const nb::bytes& path) {
-  return bytes_of(released([place = string_of(path)] { return read_file(place); }));
+  return bytes_of(released([place = string_of(path)] { return detail::read_model_file(place); }));
 }
 
 void define(nb::module_& module) {

@@ -118,7 +118,7 @@ TEST_F(RunTosa, ALimitNamesItsFlagAndWritesNothing) {
 TEST_F(RunTosa, ASmallFileCannotAskForHugeMemory) {
   const ValueId huge = b.op(Op::tile, {b.input("x", DType::int32, {1})}, attr::Extents{{1 << 28}});
   EXPECT_EQ(run(huge, Tensor(DType::int32, {1})), Exit::refused);
-  EXPECT_THAT(err.str(), HasSubstr("would take 1073741824 bytes"));
+  EXPECT_THAT(err.str(), HasSubstr("the arena limit is 805306368"));
   EXPECT_THAT(err.str(), HasSubstr("--max-arena"));
 }
 

@@ -32,6 +32,7 @@ constexpr Result<planner::Program> plan(Graph& graph, Isa isa, PlanOptions optio
       options.input_rows && rows::take_channels_last(graph, graph.inputs()[0]);
   ARMQ_LET(program, (planner::make_program<void, ConvKernelList, planner::compact_passes>(
                         graph, isa, options, family)));
+  ARMQ_TRY(program.demand.check_setup(graph, options));
   program.channels_moved = channels_moved;
   return std::move(program);
 }

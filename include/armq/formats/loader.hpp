@@ -3,10 +3,13 @@
 // `load` without the readers' code, so that a program may compile each reader apart.
 
 #include <cstddef>
+#include <cstdio>
 #include <filesystem>
 #include <span>
 #include <string>
+#include <system_error>
 #include <utility>
+#include <vector>
 
 #include "armq/formats/common/request.hpp"
 #include "armq/formats/detect.hpp"
@@ -25,6 +28,18 @@ struct Readers {
   Result<Graph> (*onnx)(Bytes, const Request&, const std::filesystem::path& place);
 };
 
+/// A file that cannot be a model of its size is refused before it is read.
+inline Result<std::vector<std::byte>> read_model_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const OpenFile file(std::filesystem::is_regular_file(path, ignored)
+                          ? std::fopen(path.string().c_str(), "rb")
+                          : nullptr);
+  std::string start(8, '\0');
+  start.resize(file ? std::fread(start.data(), 1, start.size(), file.get()) : 0);
+  const bool may_be_large = has_mark(start, 0, "PK\x03\x04") || has_mark(start, 4, "TFL3");
+  return read_file(path, may_be_large ? limits::large_file_bytes : limits::file_bytes);
+}
+
 class Loader {
  public:
   constexpr explicit Loader(const Readers& readers) : readers_(readers) {}
@@ -35,7 +50,7 @@ class Loader {
   }
 
   Result<Model> load(const std::filesystem::path& path, const reading::Request& request) const {
-    ARMQ_LET(file, read_file(path));
+    ARMQ_LET(file, read_model_file(path));
     Result<Model> model = load(file, request, path);
     if (!model) return model.error().at(path.string());
     model->name = path.string();

@@ -63,8 +63,8 @@ inline Status translate(const Model& model, reading::Translation& translation,
 }
 
 inline Result<Graph> read(std::span<const std::byte> file, const reading::Request& request) {
-  if (std::ssize(file) > limits::file_bytes)
-    return Error(Errc::limit, "the file has more than ", limits::file_bytes, " bytes");
+  if (std::ssize(file) > limits::large_file_bytes)
+    return Error(Errc::limit, "the file has more than ", limits::large_file_bytes, " bytes");
   if (file.size() < 8 || std::memcmp(file.data() + 4, "TFL3", 4) != 0)
     return Error(Errc::invalid, "this is not a .tflite file: it lacks the mark TFL3");
   FlatFile flat(file);

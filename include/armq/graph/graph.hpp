@@ -107,15 +107,21 @@ class Graph {
     return values_.add({.type = type, .name = name, .tensor = tensors_.add(std::move(tensor))});
   }
 
+  /// Of all the constants that are not freed.
+  constexpr std::int64_t constant_bytes() const { return constant_bytes_; }
+
+  /// Frees the elements of a constant, which then is none. Its users are left without them.
+  constexpr void release_constant(ValueId value) {
+    constant_bytes_ -= std::ssize(constant(value).bytes());
+    tensors_[std::exchange(values_[value].tensor, TensorId::none)] = Tensor();
+  }
+
   /// Frees the elements of every constant that nothing uses.
   constexpr void release_unused_constants() {
     detail::IdMap<ValueId, char> is_initial;
     for (const Variable& variable : variables_) is_initial[variable.initial] = true;
-    for (ValueId value{}; value != values_.next_id(); value = detail::offset(value, 1)) {
-      if (!is_constant(value) || is_used(value) || is_initial.get(value)) continue;
-      constant_bytes_ -= std::ssize(constant(value).bytes());
-      tensors_[std::exchange(values_[value].tensor, TensorId::none)] = Tensor();
-    }
+    for (ValueId value{}; value != values_.next_id(); value = detail::offset(value, 1))
+      if (is_constant(value) && !is_used(value) && !is_initial.get(value)) release_constant(value);
   }
 
   // Quantization by channel

@@ -87,10 +87,15 @@ constexpr Status run_pass(const P& pass, Graph& graph) {
     graph.set_running_pass(unnamed_pass);
     if constexpr (requires { graph.set_running_pass(pass.name); })
       graph.set_running_pass(pass.name);
+    constexpr bool is_own = is_armqs_own<P>();
     bool validates = false;
-    if constexpr (!is_armqs_own<P>()) validates = static_cast<bool>(validate(graph));
+    if constexpr (!is_own) validates = static_cast<bool>(validate(graph));
+    const std::int64_t bytes_before = graph.constant_bytes();
     Status status = pass(graph);
     if (status && validates) blame_if_invalid(graph);
+    // Weights that it has replaced go at once, or each pass would add a copy of the model.
+    if (is_own && outer.empty() && graph.constant_bytes() - bytes_before > limits::loose_bytes)
+      graph.release_unused_constants();
     graph.set_running_pass(outer);
     if (graph.status()) return status;
     return graph.status();

@@ -63,9 +63,8 @@ constexpr Status add_callout(Schedule& schedule, NodeId node, const PlanOptions&
     types = custom_input_types(graph, graph.get<attr::Custom>(node), operands);
 
   ARMQ_LET(job, callout_for<Lazy>(schedule, node, types, options));
-  if (job.scratch_bytes < 0) return invalid("asks for ", job.scratch_bytes, " bytes of scratch");
-  if (job.scratch_bytes > options.max_arena_bytes)
-    return schedule.too_large("the scratch memory", job.scratch_bytes);
+  if (job.scratch_bytes < 0 || std::cmp_greater(job.scratch_bytes, std::int64_t{1} << 40))
+    return invalid("asks for ", job.scratch_bytes, " bytes of scratch");
 
   const bool aligns = schedule.family().aligns_parts;
   Places places;

@@ -20,12 +20,15 @@ struct PlanOptions {
   /// Without it a run may overwrite its inputs, which makes the arena smaller.
   bool keep_inputs = false;
 
+  /// A limit that grows with the model's inputs and weights.
+  static constexpr std::int64_t automatic = -1;
+
   /// Limits for models from strangers. docs/limits.md explains them.
-  std::int64_t max_arena_bytes = std::int64_t{768} << 20;
+  std::int64_t max_arena_bytes = automatic;
   std::int64_t max_loop_trips = 10'000'000;  ///< In one run, over all loops.
   /// For the loops of one run; all else may do 16 times as much. A unit of work is an estimate,
   /// the same on every machine, of what a desktop core does in a nanosecond.
-  std::int64_t max_work = 4'000'000'000;
+  std::int64_t max_work = automatic;
 
   /// With it the inputs and outputs are not in the arena: each run is given the caller's own.
   bool external_ends = false;

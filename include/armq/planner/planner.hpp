@@ -152,7 +152,6 @@ class Planner {
     }
 
     const Index bytes = bytes_of(*graph_, result);
-    if (bytes > options_.max_arena_bytes) return schedule_.too_large("the result", bytes);
     const bool reads_state = graph_->op(node) == Op::variable_read;
     const bool may_fold = options_.optimize && !reads_state && graph_->op(node) != Op::fetch;
     const Index before = schedule_.now();

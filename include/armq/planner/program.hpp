@@ -26,6 +26,7 @@
 #include "armq/kernels/ops/resize/job.hpp"
 #include "armq/kernels/ops/ring.hpp"
 #include "armq/kernels/ops/softmax/job.hpp"
+#include "armq/planner/limits.hpp"
 #include "armq/planner/packing.hpp"
 
 namespace armq::detail::planner {
@@ -152,6 +153,7 @@ struct Program {
   LeanVector<Index> constant_starts{};  ///< Of each buffer among the constants, in order.
   bool channels_moved = false;          ///< Firmware takes its first input with the channels last.
   bool reproducible = false;            ///< Its floats have the same bits on every instruction set.
+  Demand demand{};                      ///< Check it before the setup steps run.
 
   template <class Job>
   constexpr const Job& job(const ProgramStep& step) const {

@@ -57,7 +57,12 @@ class Schedule {
 
  public:
   constexpr Schedule(Graph& graph, Isa isa, const Family& family, const PlanOptions& options)
-      : graph_(&graph), isa_(isa), family_(family), options_(options) {
+      : graph_(&graph),
+        isa_(isa),
+        family_(family),
+        options_(options),
+        most_packing_surplus_(std::max(least_packing_surplus, graph.constant_bytes() / 4 * 5)) {
+    program_.demand.stake = Stake::of(graph);
     program_.reproducible = mixes_floats_and_codes(graph);
   }
 
@@ -85,7 +90,7 @@ class Schedule {
   constexpr Place reserve(Index bytes, ValueSpan reads) {
     const auto is_constant = [&](ValueId read) { return buffers_.is_constant(place(read)); };
     if (!holds_for_all(reads, is_constant)) return buffers_.add(bytes);
-    overhead_bytes_ += bytes;
+    derived_bytes_ += bytes;
     return buffers_.add_constant(bytes);
   }
 
@@ -107,6 +112,10 @@ class Schedule {
   constexpr void add(const Job& job, const Launch& launch) {
     constexpr Index call_work = 20, most_work = PTRDIFF_MAX / 4;
     work_ = std::min(work_ + call_work + std::min(launch.work, most_work), most_work);
+    if (launch.work > most_step_work_) {
+      most_step_work_ = launch.work;
+      program_.demand.busiest = layer_;
+    }
     if (buffers_.is_constant(launch.output))
       add_setup(make_step(job, launch), launch);
     else
@@ -187,17 +196,23 @@ class Schedule {
 
   // Limits
 
-  constexpr Error too_large(std::string_view what, Index bytes) const {
-    return Error(Errc::limit, what, " would take ", bytes, " bytes, but the arena limit is ",
-                 options_.max_arena_bytes);
+  /// Whether weights may be packed into a larger form. While they are, both forms exist.
+  constexpr bool affords_packing(Index packed_bytes) const {
+    return packing_surplus_ + packed_bytes <= most_packing_surplus_;
   }
 
+  constexpr void count_packing(Index packed_bytes, Index weight_bytes) {
+    packing_surplus_ += packed_bytes - weight_bytes;
+  }
+
+  /// Only what planning itself could not bear. All else goes into the program's `Demand`.
   constexpr Status check_limits() const {
-    if (overhead_bytes_ - small_plan > options_.max_arena_bytes)
-      return too_large("the steps and derived constants", overhead_bytes_);
-    if (work_ / 16 <= options_.max_work) return {};
-    return Error(Errc::limit, "a run would do ", work_,
-                 " units of work or more, over 16 times the work limit of ", options_.max_work);
+    const std::int64_t limit = program_.demand.stake.without_inputs().allows(options_).arena_bytes;
+    if (overhead_bytes_ - small_plan > limit)
+      return Error(Errc::limit, "the steps up to here pass the arena limit of ", limit, " bytes");
+    if (std::cmp_less_equal(work_, endless_work)) return {};
+    return Error(Errc::limit, "a run would never end: it has over ", endless_work,
+                 " units of work");
   }
 
   /// Lays out the memory. The ends are in the arena, or external.
@@ -210,12 +225,8 @@ class Schedule {
       add_setup(make_step(plain_copy(bytes), {"copy", {constant}}), {"copy", {}, constant});
     }
     buffers_.place<Lazy>(alignment());
-    const Index memory = buffers_.arena_bytes() + std::max<Index>(overhead_bytes_, 0);
-    if (buffers_.arena_bytes() > options_.max_arena_bytes)
-      return too_large("the tensors of a run", buffers_.arena_bytes());
-    if (memory - small_plan > options_.max_arena_bytes)
-      return too_large("the tensors, steps and derived constants", memory);
     resolve_addresses();
+    sum_up_demand();
     for (const Place input : inputs) program_.inputs.push_back(offset_of(input));
     for (const Place output : outputs) program_.outputs.push_back(offset_of(output));
     program_.arena_bytes = buffers_.arena_bytes();
@@ -230,6 +241,9 @@ class Schedule {
   /// of the model's own constants.
   static constexpr Index small_plan = Index{32} << 20;
   static constexpr Index packing_growth = 16;
+  static constexpr std::int64_t least_packing_surplus = std::int64_t{64} << 20;
+  /// Weeks. Sums of multiply-adds and of instructions cannot overflow below it.
+  static constexpr std::int64_t endless_work = std::int64_t{1} << 51;
 
   struct StepPlaces {
     Place output{}, scratch{}, result{};
@@ -257,7 +271,9 @@ class Schedule {
   }
 
   constexpr void add_setup(const ProgramStep& step, const Launch& launch) {
-    overhead_bytes_ += std::max<Index>(step.part_scratch - setup_scratch_, 0);
+    program_.demand.setup_work = std::min<std::int64_t>(
+        program_.demand.setup_work + std::min<std::int64_t>(launch.work, work_), work_);
+    derived_bytes_ += std::max<Index>(step.part_scratch - setup_scratch_, 0);
     setup_scratch_ = std::max(setup_scratch_, step.part_scratch);
     buffers_.use(launch.output, 0);
     program_.setup.push_back(step);
@@ -301,6 +317,18 @@ class Schedule {
     }
   }
 
+  constexpr void sum_up_demand() {
+    Demand& demand = program_.demand;
+    demand.arena_bytes = buffers_.arena_bytes();
+    demand.plan_bytes = std::max<std::int64_t>(overhead_bytes_ + derived_bytes_ - small_plan, 0);
+    demand.work = work_;
+    Index most_live = 0;
+    for (const StepNote& note : program_.notes) {
+      if (note.live_bytes > most_live) demand.fullest = note.layer;
+      most_live = std::max(most_live, note.live_bytes);
+    }
+  }
+
   constexpr Index offset_of(Place place) const { return buffers_.address(place).offset; }
 
   constexpr void resolve_addresses() {
@@ -340,8 +368,10 @@ class Schedule {
   LeanVector<StepPlaces> run_places_;
   Places setup_outputs_, reset_outputs_;
   NameId layer_{};
-  Index work_ = 0;
-  Index overhead_bytes_ = 0;
+  Index work_ = 0, most_step_work_ = 0;
+  Index overhead_bytes_ = 0;  ///< Of the steps, less what the model's own constants allow for.
+  std::int64_t derived_bytes_ = 0;
+  std::int64_t packing_surplus_ = 0, most_packing_surplus_;
   Index setup_scratch_ = 0;
 };
 

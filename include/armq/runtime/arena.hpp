@@ -20,14 +20,17 @@ class Arena {
  public:
   static constexpr Index alignment = detail::kernel_alignment;
 
-  explicit Arena(Index bytes = 0) : size_(static_cast<std::size_t>(bytes)) {
+  explicit Arena(Index bytes = 0) : Arena(bytes, Unwritten{}) { std::memset(data_, 0, size_); }
+
+  /// Not zeroed, so that a large one takes memory only as it is written.
+  struct Unwritten {};
+  Arena(Index bytes, Unwritten) : size_(static_cast<std::size_t>(bytes)) {
     const auto whole =
         static_cast<std::size_t>(is_huge() ? detail::round_up(bytes, huge_page) : bytes);
     data_ = static_cast<std::byte*>(::operator new(whole, unit()));
 #if defined(MADV_HUGEPAGE)
     if (is_huge()) ::madvise(data_, whole, MADV_HUGEPAGE);
 #endif
-    std::memset(data_, 0, size_);
   }
 
   Arena(Arena&& other) noexcept

@@ -10,7 +10,6 @@
 #include "armq/kernels/table/table.hpp"
 #include "armq/planner/backend.hpp"
 #include "armq/planner/program.hpp"
-#include "armq/runtime/arena.hpp"
 #include "armq/runtime/executor.hpp"
 #include "armq/runtime/run.hpp"
 
@@ -84,27 +83,6 @@ struct BoundStep {
     }
   }
 };
-
-/// Runs the setup steps of a program that was made from `graph`.
-template <class Lazy = void>
-Arena make_constants(const Program& program, const KernelTable& kernels, const Graph& graph) {
-  Index scratch_bytes = 0;
-  for (const ProgramStep& step : program.setup)
-    scratch_bytes = std::max(scratch_bytes, step.part_scratch);
-  Arena constants(program.constant_bytes);
-  Arena scratch(scratch_bytes);
-  for (const ProgramStep& step : program.setup) {
-    BoundStep<Lazy> bound{program, kernels, step, constants.data() + step.output, scratch.data()};
-    for (std::size_t i = 0; i < step.input_count; ++i) {
-      const Address& at = program.addresses[step.first_input + i];
-      const bool in_graph = at.source != ValueId::none;
-      bound.inputs[i] =
-          (in_graph ? graph.constant(at.source).bytes().data() : constants.data()) + at.offset;
-    }
-    bound.run();
-  }
-  return constants;
-}
 
 /// The memory and the kernels of a run.
 template <class Lazy = void>

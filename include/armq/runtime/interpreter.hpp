@@ -10,6 +10,7 @@
 #include "armq/runtime/external_ends.hpp"
 #include "armq/runtime/guard.hpp"
 #include "armq/runtime/plan.hpp"
+#include "armq/runtime/setup.hpp"
 
 namespace armq::detail::runtime {
 
@@ -17,16 +18,17 @@ namespace armq::detail::runtime {
 template <class Lazy = void>
 class Interpreter final : public Plan::Engine {
  public:
-  /// `graph` is as the planner left it.
-  Interpreter(const Graph& graph, Program program, const KernelTable& kernels,
-              const PlanOptions& options)
+  /// `graph` is as the planner left it, and loses its constants. No limit is `automatic`.
+  Interpreter(Graph& graph, Program program, const KernelTable& kernels, const PlanOptions& options)
       : program_(std::move(program)),
         kernels_(&kernels),
         options_(options),
-        constants_(make_constants<Lazy>(program_, kernels, graph)) {
+        constants_(Setup<Lazy>(program_, kernels, graph).make_constants()) {
     isa = kernels.isa;
     arena_bytes = program_.arena_bytes;
     constant_bytes = program_.constant_bytes;
+    max_arena_bytes = options.max_arena_bytes;
+    max_work = options.max_work;
     external_ends = options.external_ends;
     describe(graph);
   }

@@ -63,6 +63,7 @@ class Plan {
   struct Engine {
     Isa isa{};
     Index arena_bytes = 0, constant_bytes = 0;
+    std::int64_t max_arena_bytes = 0, max_work = 0;
     bool external_ends = false;
     detail::LeanVector<Port> inputs, outputs;
     detail::LeanVector<Step> steps;
@@ -85,6 +86,9 @@ class Plan {
   Index arena_bytes() const { return engine_->arena_bytes; }
   /// Packed weights and the other constants.
   Index constant_bytes() const { return engine_->constant_bytes; }
+  /// Those of its `PlanOptions`, or what `automatic` came to.
+  std::int64_t max_arena_bytes() const { return engine_->max_arena_bytes; }
+  std::int64_t max_work() const { return engine_->max_work; }
   template <class Lazy = void>
   std::span<const Port> inputs() const {
     return engine_->inputs.span();

@@ -116,8 +116,7 @@ Status check_inputs(const Plan& plan, std::size_t count, const Size& size_for) {
 }
 
 inline Status check_result_bytes(std::int64_t bytes, std::int64_t limit) {
-  constexpr std::int64_t slack = std::int64_t{64} << 20;
-  if (bytes - slack <= limit) return {};
+  if (bytes - limits::free_result_bytes <= limit) return {};
   return Error(Errc::limit, "a run and its results would take ", bytes,
                " bytes, but the arena limit is ", limit);
 }

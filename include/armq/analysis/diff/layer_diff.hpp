@@ -15,6 +15,8 @@
 #include "armq/analysis/diff/effects.hpp"
 #include "armq/analysis/diff/node_runner.hpp"
 #include "armq/passes/lowering.hpp"
+#include "armq/planner/limits.hpp"
+#include "armq/runtime/machine_memory.hpp"
 
 namespace armq::detail::analysis {
 
@@ -107,10 +109,17 @@ class LayerDiff {
   };
 
   Status check_memory() const {
-    const std::int64_t bytes = course_.live_bytes(), limit = job_.options.max_bytes;
+    const std::int64_t bytes = course_.live_bytes(), memory = memory_for_runs();
+    const auto limit_within = [&](std::int64_t most) {
+      const PlanOptions given{.max_arena_bytes = job_.options.max_bytes};
+      return planner::Stake::of(job_.source.graph).allows(given, most).arena_bytes;
+    };
+    const std::int64_t limit = limit_within(memory / room_factor);
     if (bytes <= room_for(limit)) return {};
-    return Error(Errc::limit, "its layers in float would take ", room_factor, " times ",
-                 ceil_div(bytes, room_factor), " bytes, but the arena limit is ", limit);
+    // No less than the run has had.
+    const std::int64_t need = std::max<std::int64_t>(bytes / room_factor, limit_within(memory));
+    return Error(Errc::limit, "its layers in float need a limit of ", need,
+                 " bytes, but the arena limit is ", limit);
   }
 
   std::string place_of(Index sample) const {

@@ -35,7 +35,7 @@ struct DiffOptions {
   const OtherSide* against = nullptr;  ///< None: the model's float evaluation.
   std::optional<double> tolerance{};   ///< In steps, or for float layers in real units.
   /// The arena limit. The layers that are live at once, in float, may take `room_for` it.
-  std::int64_t max_bytes = PlanOptions().max_arena_bytes;
+  std::int64_t max_bytes = PlanOptions::automatic;
   bool keep_state = false;  ///< Variables last from one sample to the next.
   std::function<void(Index run)> before_run{};
 };

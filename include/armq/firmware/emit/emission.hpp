@@ -103,6 +103,7 @@ inline Result<Emission> prepare(Graph graph, const EmitOptions& options) {
   ARMQ_TRY(check_section_name(options.section));
   ARMQ_LET(program, plan(graph, options.isa, options.plan));
   ARMQ_TRY(check_fits(program.arena_bytes));
+  ARMQ_TRY(program.demand.check(graph, options.plan));
   Emission model{&options,
                  freeze(program, graph, options.isa, options.plan),
                  program.arena_bytes - program.state_bytes,

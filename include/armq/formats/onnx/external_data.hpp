@@ -48,10 +48,10 @@ class ExternalData {
     if (length != needed || offset > size || length > size - offset)
       return Error(Errc::invalid, "the tensor needs ", needed, " bytes, but names ", length,
                    " at offset ", offset, " of the ", size, " in '", message.location, "'");
-    if (length > limits::file_bytes)
-      return Error(Errc::limit, "the tensor has more than ", limits::file_bytes, " bytes");
+    if (length > limits::large_file_bytes)
+      return Error(Errc::limit, "the tensor has more than ", limits::large_file_bytes, " bytes");
     if (opened_.insert(path).second)
-      allowance.grant_for(static_cast<std::size_t>(std::min(size, limits::file_bytes)));
+      allowance.grant_for(static_cast<std::size_t>(std::min(size, limits::large_file_bytes)));
 
     std::vector<std::byte> bytes(static_cast<std::size_t>(length));
     if (!file.seekg(offset).read(reinterpret_cast<char*>(bytes.data()), length))

@@ -51,15 +51,19 @@ struct StoredTensor {
     const std::size_t size = static_cast<std::size_t>(element_count(shape)) * width;
     if (meta.lies_like({meta.type, shape, dense_strides(shape)}))
       return reading::decode(meta.type.stored, shape, from(meta.offset).first(size));
-    std::vector<std::byte> dense(size);
-    std::byte* target = dense.data();
+    const bool converts = !reading::is_held_as_stored(meta.type.stored) ||
+                          meta.type.stored == reading::Stored::boolean;
+    Tensor dense = converts ? Tensor(DType::uint8, {static_cast<Index>(size)})
+                            : Tensor(reading::info(meta.type.stored).held, shape);
+    std::byte* target = dense.bytes().data();
     Shape position = Shape::filled(shape.size(), 0);
     do {
       Index at = meta.offset;
       for (Index axis = 0; axis < shape.size(); ++axis) at += position[axis] * meta.strides[axis];
       target = std::copy_n(from(at).data(), width, target);
     } while (advance(position, shape));
-    return reading::decode(meta.type.stored, shape, dense);
+    if (!converts) return dense;
+    return reading::decode(meta.type.stored, shape, dense.bytes());
   }
 };
 
@@ -67,8 +71,8 @@ struct StoredTensor {
 class Archive {
  public:
   static Result<Archive> open(Bytes file) {
-    if (std::ssize(file) > limits::file_bytes)
-      return Error(Errc::limit, "the file has more than ", limits::file_bytes, " bytes");
+    if (std::ssize(file) > limits::large_file_bytes)
+      return Error(Errc::limit, "the file has more than ", limits::large_file_bytes, " bytes");
     ARMQ_LET(zip, Zip::open(file));
     Archive archive(std::move(zip));
     ARMQ_TRY(archive.read_documents());
@@ -139,6 +143,8 @@ class Archive {
 
   Result<JsonDocument> parse(std::string_view name) {
     ARMQ_LET(bytes, zip_.read(name));
+    if (std::ssize(bytes) > limits::file_bytes)
+      return Error(Errc::limit, name, ": has more than ", limits::file_bytes, " bytes");
     auto document = JsonDocument::parse(as_text(bytes));
     if (!document) return document.error().at(name);
     return document;

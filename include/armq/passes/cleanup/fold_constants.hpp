@@ -18,13 +18,16 @@ struct FoldConstants {
       return graph.op(node) == Op::take ||
              (graph.op(node) != Op::dequantize && kit::can_evaluate(graph, node));
     };
-    return rewrite(graph, candidate, fold);
+    std::int64_t loose_bytes = 0;
+    return rewrite(graph, candidate,
+                   [&](Builder& b, NodeId node) { return fold(b, node, loose_bytes); });
   }
 
  private:
   static constexpr Index free_growth = 1 << 16;
 
-  static constexpr ValueId fold(Builder& b, NodeId node) {
+  /// `loose_bytes` were folded since the operands of earlier folds were last freed.
+  static constexpr ValueId fold(Builder& b, NodeId node, std::int64_t& loose_bytes) {
     const Graph& graph = b.graph();
     const bool moves_codes = kit::commutes_with_quantize(graph, node);
     Index given = 0;
@@ -37,6 +40,11 @@ struct FoldConstants {
     const Index size = element_count(graph.shape(graph.output(node)));
     const std::int64_t bytes = std::int64_t{size} * size_of(graph.dtype(graph.output(node)));
     if (size > given + free_growth || !b.has_room(bytes)) return ValueId::none;
+    if (loose_bytes > kit::limits::loose_bytes) {
+      b.graph().release_unused_constants();
+      loose_bytes = 0;
+    }
+    loose_bytes += bytes;
 
     kit::LeanVector<Tensor> reals;
     reals.reserve(static_cast<std::size_t>(graph.input_count(node)));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "armq/passes/kit/constants.hpp"
 #include "armq/passes/rewrite.hpp"
 
@@ -40,9 +42,14 @@ struct LinearToConv {
     const Shape order = graph.get<attr::Axes>(graph.producer(transposed)).axes;
     const Shape shape = graph.shape(transposed);
     const Shape filter = graph.shape(weights);
-    if (order[0] != 0 || element_count(shape, 1, shape.size()) != filter[1]) return;
-    weights = kit::folded(b, b.reshape(weights, shape.with(0, filter[0])));
-    weights = kit::folded(b, b.transpose(weights, kit::inverse(order)));
+    if (order[0] != 0 || element_count(shape, 1, shape.size()) != filter[1] || !b.has_room())
+      return;
+    // In one copy, as these are often most of a model.
+    const Shape unflattened = shape.with(0, filter[0]), back = kit::inverse(order);
+    Tensor moved = kit::strided_copy(graph.constant(weights), kit::permuted(unflattened, back),
+                                     kit::permuted(kit::dense_strides(unflattened), back), 0);
+    moved.reshape({filter[0], 1, 1, filter[1]});
+    weights = b.constant(std::move(moved));
     data = graph.input(graph.producer(transposed));
   }
 };
