@@ -24,7 +24,9 @@ Result<DiffReport> diff_layers(const Model& source, const Graph& lowered, const 
   {
     ARMQ_LET(whole, source.named(plan_model(lowered, isa, planning)));
     roomy.max_arena_bytes = detail::analysis::room_for(whole.max_arena_bytes());
-    roomy.max_work = whole.max_work();
+    // A loop keeps the limit that ends it.
+    const bool has_loops = lowered.count(Op::while_loop) != 0;
+    roomy.max_work = has_loops ? whole.max_work() : detail::analysis::room_for(whole.max_work());
   }
   if (const OtherSide* other = options.against; other != nullptr && other->lowered)
     ARMQ_TRY(detail::analysis::about(other->name, plan_model(*other->lowered, isa, planning)));

@@ -42,7 +42,7 @@ struct Job {
             scales_of_outputs(model.source().graph),
             pool,
             threads_for_samples(samples, model.planning().threads),
-            model.planning().max_arena_bytes};
+            model.plan().max_arena_bytes()};
   }
 };
 

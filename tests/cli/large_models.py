@@ -67,7 +67,8 @@ def write_pt2(folder: Path, dtype: str, layers: int, width: int, window: int) ->
 
     def converted(kind: str, x: Array, scale: float) -> Array:
         result = np.empty(x.shape, np.int8 if kind == "quantize" else np.float32)
-        arguments = [("", value) for value in (x, scale, 0, -128, 127, {"as_scalar_type": 2})]
+        codes = {"scale": scale, "zero_point": 0, "quant_min": -128, "quant_max": 127}
+        arguments = [("input", x), *codes.items(), ("dtype", {"as_scalar_type": 2})]
         return p.node(f"quantized_decomposed.{kind}_per_tensor.default", arguments, result)
 
     def rounded(x: Array) -> Array:
@@ -81,9 +82,11 @@ def write_pt2(folder: Path, dtype: str, layers: int, width: int, window: int) ->
         if dtype == "int8":
             x, filters = rounded(x), converted("dequantize", filters, 1e-4)
         if window:
-            x = p.aten("conv2d.default", x.copy(), x, filters, padding=[window // 2] * 2)
+            x = p.aten(
+                "conv2d.default", x.copy(), input=x, weight=filters, padding=[window // 2] * 2
+            )
         else:
-            x = p.aten("linear.default", x.copy(), x, filters)
+            x = p.aten("linear.default", x.copy(), input=x, weight=filters)
     return p.save(folder, [rounded(x) if dtype == "int8" else x])
 
 

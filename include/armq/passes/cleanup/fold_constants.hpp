@@ -18,16 +18,31 @@ struct FoldConstants {
       return graph.op(node) == Op::take ||
              (graph.op(node) != Op::dequantize && kit::can_evaluate(graph, node));
     };
-    std::int64_t loose_bytes = 0;
+    Leftovers leftovers;
     return rewrite(graph, candidate,
-                   [&](Builder& b, NodeId node) { return fold(b, node, loose_bytes); });
+                   [&](Builder& b, NodeId node) { return fold(b, node, leftovers); });
   }
 
  private:
   static constexpr Index free_growth = 1 << 16;
 
-  /// `loose_bytes` were folded since the operands of earlier folds were last freed.
-  static constexpr ValueId fold(Builder& b, NodeId node, std::int64_t& loose_bytes) {
+  /// The operands of earlier folds are freed as it goes. They still count against the graph's room,
+  /// which so bounds the time too.
+  struct Leftovers {
+    std::int64_t loose_bytes = 0, freed_bytes = 0;
+
+    constexpr void make_way(Graph& graph, std::int64_t bytes) {
+      if (loose_bytes > kit::limits::loose_bytes) {
+        const std::int64_t before = graph.constant_bytes();
+        graph.release_unused_constants();
+        freed_bytes += before - graph.constant_bytes();
+        loose_bytes = 0;
+      }
+      loose_bytes += bytes;
+    }
+  };
+
+  static constexpr ValueId fold(Builder& b, NodeId node, Leftovers& leftovers) {
     const Graph& graph = b.graph();
     const bool moves_codes = kit::commutes_with_quantize(graph, node);
     Index given = 0;
@@ -39,12 +54,9 @@ struct FoldConstants {
     }
     const Index size = element_count(graph.shape(graph.output(node)));
     const std::int64_t bytes = std::int64_t{size} * size_of(graph.dtype(graph.output(node)));
-    if (size > given + free_growth || !b.has_room(bytes)) return ValueId::none;
-    if (loose_bytes > kit::limits::loose_bytes) {
-      b.graph().release_unused_constants();
-      loose_bytes = 0;
-    }
-    loose_bytes += bytes;
+    if (size > given + free_growth || !b.has_room(leftovers.freed_bytes + bytes))
+      return ValueId::none;
+    leftovers.make_way(b.graph(), bytes);
 
     kit::LeanVector<Tensor> reals;
     reals.reserve(static_cast<std::size_t>(graph.input_count(node)));
