@@ -30,18 +30,21 @@ struct Entrant {
   std::vector<Quantization> scales;
   Index threads;
   Plan plan;
+  std::vector<std::size_t> unsigned_outputs;
 
   static Result<Entrant> of(DataSet& set, std::vector<Quantization> scales, Isa isa,
                             const Options& options) {
     const Index threads = threads_for_samples(set.samples, options.plan.threads);
     PlanOptions planning = options.plan;
     planning.threads /= threads;
+    std::vector<std::size_t> unsigned_outputs = unsigned_outputs_of(set.model.graph);
     ARMQ_LET(plan, set.model.named(plan_model(std::move(set.model.graph), isa, planning)));
-    return Entrant{std::move(scales), threads, std::move(plan)};
+    return Entrant{std::move(scales), threads, std::move(plan), std::move(unsigned_outputs)};
   }
 
   Contender on(const DataSet& set, Executor& pool) const {
-    return {set.model.name, plan, set.samples, scales, &pool, threads, plan.max_arena_bytes()};
+    return {set.model.name,  plan, set.samples, scales, &pool, threads, plan.max_arena_bytes(),
+            unsigned_outputs};
   }
 };
 

@@ -42,7 +42,8 @@ struct Job {
             scales_of_outputs(model.source().graph),
             pool,
             threads_for_samples(samples, model.planning().threads),
-            model.plan().max_arena_bytes()};
+            model.plan().max_arena_bytes(),
+            unsigned_outputs_of(model.source().graph)};
   }
 };
 

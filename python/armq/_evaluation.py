@@ -5,7 +5,7 @@ import math
 import operator
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,14 @@ def encoded(name: object) -> bytes:
 def class_names(given: str | os.PathLike[str] | Iterable[str] | None, count: int) -> list[bytes]:
     if isinstance(given, str | os.PathLike):
         return _core.class_names(path_bytes(given), count)
+    if isinstance(given, Mapping):  # Such as torchvision's class_to_idx, or an id2label.
+        places = list(range(len(given)))
+        for by_place in given, {place: name for name, place in given.items()}:
+            if all(place in by_place for place in places):
+                return [encoded(by_place[place]) for place in places]
+        raise InvalidError("classes: a dictionary must pair the names with the numbers from 0")
+    if isinstance(given, set | frozenset):
+        raise InvalidError("classes: a set has no order; give a list in that of the scores")
     return [] if given is None else list(map(encoded, given))
 
 
@@ -57,6 +65,8 @@ def label_source(given: Any, classes: list[bytes]) -> bytes | _core.Inputs:
     """A path, or an array of numbers."""
     if isinstance(given, str | os.PathLike):
         return path_bytes(given)
+    if isinstance(given, Mapping | set | frozenset):
+        raise InvalidError("labels: give a list or an array, in the order of the samples")
     array = np.asarray(given if is_array(given) or np.isscalar(given) else list(given))
     if array.dtype.kind == "O":
         array = np.array(array.tolist())

@@ -178,7 +178,7 @@ class Model:
         *inputs: Data,
         labels: ArrayLike | Iterable[Any] | str | os.PathLike[str] | None = None,
         against: "Model | Source | None" = None,
-        classes: Iterable[str] | str | os.PathLike[str] | None = None,
+        classes: Iterable[str] | Mapping[int, str] | str | os.PathLike[str] | None = None,
         output: int | str = 0,
         label_column: int | str | None = None,
         label_offset: int = 0,

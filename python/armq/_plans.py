@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 
 from armq import _core
-from armq._errors import Error, InvalidError
+from armq._errors import InvalidError, LimitError
 
 Sizes = tuple[tuple[int, ...], ...]
 Compile = Callable[[_core.Inputs | None, int | None, _core.Findings], _core.Compiled]
@@ -79,10 +79,10 @@ class Plans:
         return tuple(map(dynamic_sizes, self.declared, shapes))
 
     def _plan(self, inputs: _core.Inputs, piece: int | None) -> _core.Compiled:
-        """A batch that is too large, or that the export rules out, runs as samples if it can."""
+        """A batch beyond a limit runs a sample at a time, but only if none affects another."""
         try:
             return self._compile_for(inputs, piece, self.found)
-        except Error:
-            if self.loaded is None or not self.are_samples(inputs) or inputs.is_joined():
+        except LimitError:
+            if piece != 0 or not self._may_be_cut(inputs.shapes()):
                 raise
-            return self.loaded
+        return self._compile_for(inputs, 1, self.found)

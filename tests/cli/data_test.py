@@ -31,7 +31,7 @@ def save_graph(nodes, inputs, constants=None, types=(TensorProto.FLOAT,) * 2, na
         [helper.make_tensor_value_info("y", types[1], None)],
         [numpy_helper.from_array(np.asarray(v), key) for key, v in (constants or {}).items()],
     )
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 19)]), name)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), name)
     return name
 
 
@@ -179,10 +179,23 @@ CONSTANTS = {
     "eights": [-1, 8],
     "rows": [-1, WIDTH],
     "wide": [WIDTH, -1],
+    "unit": np.float32(1),
+    "code": np.int8(0),
+    "two": [2],
+    "end": [2**31 - 1],
 }
 SIZE = [node("Shape", ["x"], ["shape"]), node("Gather", ["shape", "zero"], ["n"])]
 SQUARES = ROWS.reshape(-1, 8, 8)
+QUANTIZE = node("QuantizeLinear", ["x", "unit", "code"], ["codes"])
 APART = {
+    "blocks within a sample": (
+        [
+            QUANTIZE,
+            node("Slice", ["x", "first", "two", "last"], ["scales"]),
+            node("DequantizeLinear", ["codes", "scales"], ["y"], axis=1, block_size=WIDTH // 2),
+        ],
+        ROWS * np.repeat(ROWS[:, :2], WIDTH // 2, 1),
+    ),
     "product": ([node("MatMul", ["x", "w"], ["y"])], ROWS @ MATRIX),
     "batch within an axis": (
         [
@@ -209,6 +222,14 @@ APART = {
     "sums of rows": ([node("ReduceSum", ["x", "last"], ["y"], keepdims=0)], ROWS.sum(1)),
 }
 MIXED = {
+    "blocks across samples": (
+        [
+            QUANTIZE,
+            node("Slice", ["x", "first", "end", "first", "two"], ["scales"]),
+            node("DequantizeLinear", ["codes", "scales"], ["y"], axis=0, block_size=2),
+        ],
+        ROWS * np.repeat(ROWS[::2], 2, 0)[:BATCH],
+    ),
     "a maximum of the batch": (
         [node("ReduceMax", ["x", "first"], ["top"]), node("Sub", ["x", "top"], ["y"])],
         ROWS - ROWS.max(0),
@@ -250,6 +271,17 @@ def test_samples_that_meet_stay_one_batch(case: str) -> None:
     np.save("x.npy", ROWS)
     model = save_graph(nodes, {"x": ["N", WIDTH]}, CONSTANTS)
     np.testing.assert_array_equal(output(model, "x.npy"), wanted, strict=True)
+
+
+@pytest.mark.parametrize("single", [ROWS[0], ROWS[:1]])
+def test_one_sample_serves_a_dynamic_batch_that_keeps_samples_apart(single: np.ndarray) -> None:
+    inputs = {"a": ["N", WIDTH], "b": ["N", WIDTH]}
+    join = node("Concat", ["a", "b"], ["both"], axis=1)
+    np.savez("set.npz", a=ROWS[:5], b=single)
+    model = save_graph([join, node("Neg", ["both"], ["y"])], inputs)
+    np.testing.assert_array_equal(output(model, "set.npz"), -np.hstack([ROWS[:5], ROWS[[0] * 5]]))
+    model = save_graph([join, node("Softmax", ["both"], ["y"], axis=0)], inputs)
+    assert "may differ only on axis 1" in refused(model, "set.npz")
 
 
 def test_outputs_are_dequantized_on_request() -> None:

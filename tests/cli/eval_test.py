@@ -1,6 +1,7 @@
 """`armq eval`, on a model whose scores are its input, so that NumPy knows every figure."""
 
 import json
+import subprocess
 from pathlib import Path
 from typing import Any
 
@@ -66,6 +67,9 @@ SAME = {
     "savetxt": (table("{y:.18e}", "# labels\n"), []),
     "one line": (table("{y}", end=", "), []),
     "one line of blanks": (table("{y}", "labels\n", end=" "), []),
+    "a list": (str(LABELS.tolist()).encode(), []),
+    "JSON": (json.dumps(LABELS.tolist(), indent=2).encode(), []),
+    "an index last": (table("{y},{i}", "label,id\n"), []),
     "pandas": (table("{i},{y}.0", ",0\n"), []),
     "ids from 1": (table("{n}|{y}"), []),
     "a title, semicolons and quotes": (
@@ -102,6 +106,7 @@ TWO_WAYS = {
     "names": (table("{i};{name}"), "give their order with --classes FILE"),
     "two columns": (table("{answer},{y}"), "column 1 and column 2 could each hold the labels"),
     "a shuffled index": (table("{i},{y}", "id,label\n", SHUFFLED), "('id') numbers the rows in"),
+    "a shuffled index last": (table("{y},{i}", "label,id\n", SHUFFLED), "('id') numbers the rows"),
     "a fraction": (table("{y}") + b"2.5", "line 41: the label 2.5 is not a whole number"),
     "a gap": (table("{i},{y}").replace(b"\n9,", b"\n9,,"), "line 10: has no label"),
     "an open quote": (table("{y}") + b'"3', "line 41: a quote is not closed"),
@@ -124,6 +129,31 @@ def test_file_names_give_the_order(row: str) -> None:
     for order, said in [(range(1, COUNT), "no label for the sample clip8.npy"), ([0, 0], "line 2")]:
         Path("y.csv").write_bytes(table(row, order=order))
         assert said in refusal("eval", "m.onnx", folder, "--labels", "y.csv")
+
+
+@pytest.mark.parametrize(("row", "head"), [("{n},{y}", ""), ("{y},{n}", "label,id\n")])
+def test_numbers_may_name_the_files(row: str, head: str) -> None:
+    Path("set").mkdir()
+    for i, scores in enumerate(SCORES):
+        np.save(f"set/{i + 1}.npy", scores)
+    Path("y.csv").write_bytes(table(row, head, SHUFFLED))
+    assert facts("--labels", "y.csv", given="set")["confusions"] == confusions()
+    Path("set/5.npy").rename("set/55.npy")
+    assert "no label for the sample 55.npy" in refusal("eval", "m.onnx", "set", "--labels", "y.csv")
+
+
+def test_a_dot_in_a_name_need_not_start_its_extension() -> None:
+    Path("set").mkdir()
+    for i, name in enumerate(["a", "a.flipped"]):
+        np.save(f"set/{name}.npy", SCORES[i])
+    Path("y.csv").write_text(f"a.flipped,{ANSWERS[1]}\na,{ANSWERS[0]}")
+    assert facts("--labels", "y.csv", given="set")["top1"] == 1
+
+
+def test_no_other_array_stands_in_for_unfit_labels() -> None:
+    for labels in LABELS[1:], np.array(NAMES)[LABELS]:
+        np.savez("y.npz", labels=labels, speaker=ANSWERS)
+        assert "'labels' does not hold" in refusal("eval", "m.onnx", "x.npy", "--labels", "y.npz")
 
 
 def test_labels_in_arrays() -> None:
@@ -159,6 +189,38 @@ def test_a_model_may_give_the_class_itself() -> None:
     best = save_graph(nodes, {"x": ["N", CLASSES]}, {}, (1, TensorProto.INT64), "best.onnx")
     found = facts("--labels", "y.npy", "--against", "m.onnx", model=best)
     assert (found["confusions"], found["top5"], found["agreement"]) == (confusions(), None, 1)
+
+
+def save_tosa_with_unsigned_scores(width: int) -> str:
+    """It adds 128 to its input."""
+    scores, flat = f"tensor<1x{width}xi8>", f"tensor<{width}xi8>"
+    text = f"""
+    func.func @main(%x: {scores}) -> {flat} {{
+      %m = "tosa.const"() <{{values = dense<1073741824> : tensor<1xi32>}}> : () -> tensor<1xi32>
+      %s = "tosa.const"() <{{values = dense<30> : tensor<1xi8>}}> : () -> tensor<1xi8>
+      %a = "tosa.const"() <{{values = dense<-128> : tensor<1xi8>}}> : () -> tensor<1xi8>
+      %b = "tosa.const"() <{{values = dense<0> : tensor<1xi8>}}> : () -> tensor<1xi8>
+      %u = "tosa.rescale"(%x, %m, %s, %a, %b) <{{scale32 = true, per_channel = false,
+          input_unsigned = false, output_unsigned = true,
+          rounding_mode = #tosa.rounding_mode<SINGLE_ROUND>}}>
+          : ({scores}, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>, tensor<1xi8>) -> {scores}
+      %to = "tosa.const_shape"() <{{values = dense<{width}> : tensor<1xindex>}}>
+          : () -> !tosa.shape<1>
+      %y = "tosa.reshape"(%u, %to) : ({scores}, !tosa.shape<1>) -> {flat}
+      return %y : {flat}
+    }}"""
+    command = ["tosa-translate", "--serialize", "-o", "m.tosa"]
+    subprocess.run(command, input=text, text=True, check=True)
+    return "m.tosa"
+
+
+def test_the_codes_of_a_tosa_file() -> None:
+    np.save("x.npy", (SCORES - 4).astype(np.int8))
+    model = save_tosa_with_unsigned_scores(CLASSES)
+    assert facts("--labels", "y.npy", model=model)["confusions"] == confusions()
+    np.save("x.npy", SCORES[:, :1].astype(np.int8))
+    model = save_tosa_with_unsigned_scores(1)
+    assert "neither a score" in refusal("eval", model, "x.npy", "--labels", "y.npy")
 
 
 def test_at_least_is_a_check() -> None:

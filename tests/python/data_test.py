@@ -71,6 +71,26 @@ def test_a_large_batch_runs_in_pieces() -> None:
     np.testing.assert_array_equal(model.run(rows[None])[0], wanted[None], strict=True)
 
 
+def test_a_limit_never_cuts_a_batch_whose_samples_meet() -> None:
+    nodes, _ = data_test.MIXED["a maximum of the batch"]
+    path = save_graph(nodes, {"x": ["N", data_test.WIDTH]}, data_test.CONSTANTS)
+    model, rows = armq.load(path, max_arena=4096), data_test.ROWS[:100]
+    with pytest.raises(armq.LimitError, match="arena"):
+        model.run(rows)
+    assert not model.run(rows[:, None])[0].any()
+
+
+def test_classes_by_a_dictionary_and_what_has_no_order() -> None:
+    model = armq.load(save_graph([node("Relu", ["x"], ["y"])], {"x": ["N", CLASSES]}))
+    labels, pairs = [NAMES[label] for label in LABELS], list(enumerate(NAMES))[::-1]
+    for classes in dict(pairs), {name: place for place, name in pairs}:
+        assert model.eval(SCORES, labels=labels, classes=classes).data["confusions"] == confusions()
+    with pytest.raises(armq.InvalidError, match="no order"):
+        model.eval(SCORES, labels=labels, classes=set(NAMES))
+    with pytest.raises(armq.InvalidError, match="order of the samples"):
+        model.eval(SCORES[:3], labels=dict(enumerate(LABELS[:3])))
+
+
 def test_floats_in_and_out() -> None:
     model = armq.load(data_test.save_doubling())
     reals = REALS.reshape(-1, 6)

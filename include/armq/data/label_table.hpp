@@ -158,13 +158,14 @@ class LabelTable {
 
   /// a.jpg stands for a.npy, and for a.jpg.npy.
   std::optional<Index> sample_named(std::string_view cell) const {
-    for (const std::string_view name : {stem_of(base_name(cell)), base_name(cell)})
+    for (const std::string_view name : {base_name(cell), stem_of(base_name(cell))})
       if (const auto found = stems_.find(name); found != stems_.end() && found->second != several)
         return found->second;
     return std::nullopt;
   }
 
-  /// The column that names the samples' files. Numbers do so only if they name each one.
+  /// The column that names the samples' files. Numbers do so if they name each one; or most,
+  /// unless they rise as those of rows do.
   std::optional<std::size_t> column_of_files() const {
     if (stems_.empty()) return std::nullopt;
     const auto names_one = [&](std::string_view cell) { return sample_named(cell).has_value(); };
@@ -172,11 +173,26 @@ class LabelTable {
       if (count_in(column, names_one) > 0) return column;
     for (const std::size_t column : texts_)
       if (2 * count_in(column, looks_like_a_file) > body_rows()) return column;
-    if (values_.size() < 2) return std::nullopt;
+    const auto numbers =
+        std::ranges::find_if(values_, [&](std::size_t column) { return !is_marked(column); });
+    if (values_.size() < 2 || numbers == values_.end()) return std::nullopt;
     std::unordered_set<Index> named;
     for (std::size_t row = first_; row < table_.rows(); ++row)
-      if (const auto sample = sample_named(table_.cell(row, values_[0]))) named.insert(*sample);
-    return named.size() == stems_.size() ? std::optional(values_[0]) : std::nullopt;
+      if (const auto sample = sample_named(table_.cell(row, *numbers))) named.insert(*sample);
+    if (numbers == values_.begin() && named.size() == stems_.size()) return *numbers;
+    const auto could_be_label = [&](std::string_view cell) {
+      return is_class(number_in(cell).value_or(0.5), options_);
+    };
+    if (count_in(*numbers, could_be_label) == body_rows()) return std::nullopt;
+    const bool names_most = 2 * named.size() > stems_.size() && !counts_rows(*numbers, false);
+    return named.size() == stems_.size() || names_most ? std::optional(*numbers) : std::nullopt;
+  }
+
+  /// Whether the caller, or else its heading, says that it has the labels.
+  bool is_marked(std::size_t column) const {
+    if (options_.column.empty()) return is_name_of_labels(heading_of(column));
+    const Result<Positions> chosen = chosen_column();
+    return chosen && chosen->front() == column;
   }
 
   /// Whether the numbers rise from row to row, or with `in_any_order` are each of 0 or 1 up to
@@ -252,10 +268,15 @@ class LabelTable {
   }
 
   Result<Positions> rows_in_order(const Positions& columns) const {
-    if (!values_.empty() && values_[0] < columns[0] && !counts_rows(values_[0], false) &&
-        counts_rows(values_[0], true))
-      return Error(Errc::invalid, title_of(values_[0]), " numbers the rows in another order than ",
-                   "they have, and either could be that of the samples; sort by it, or remove it");
+    // An index in order settles it: what follows may be a rank, or the rows' earlier places.
+    for (const std::size_t column : values_) {
+      if (std::ranges::binary_search(columns, column)) continue;
+      if (counts_rows(column, false)) break;
+      if (counts_rows(column, true))
+        return Error(
+            Errc::invalid, title_of(column), " numbers the rows in another order than ",
+            "they have, and either could be that of the samples; sort by it, or remove it");
+    }
     Positions rows(body_rows());
     std::iota(rows.begin(), rows.end(), first_);
     return rows;

@@ -58,15 +58,23 @@ inline Result<Labels> labels_in(const StoredArray& array, const LabelOptions& op
 inline Result<StoredArray> labels_array_in(const Npz& archive, const LabelOptions& options) {
   if (archive.size() == 1) return archive.array(std::size_t{0});
   std::vector<std::size_t> fitting, named;
+  std::optional<std::size_t> misfit;  // It has the name of labels, but not their type or number.
   for (std::size_t i = 0; i < archive.size(); ++i) {
     const Result<StoredArray> array = archive.array(i);
     if (!array && (array.error().code() != Errc::unsupported || !archive.can_read(i)))
       return array.error();
     const auto layout = array ? LabelLayout::of(array->shape, options) : std::nullopt;
-    if (!layout || (options.samples != 0 && layout->rows != options.samples)) continue;
+    if (!layout || (options.samples != 0 && layout->rows != options.samples)) {
+      if (is_name_of_labels(archive.key(i))) misfit = i;
+      continue;
+    }
     fitting.push_back(i);
     if (is_name_of_labels(archive.key(i))) named.push_back(i);
   }
+  if (misfit && named.empty())
+    return Error(Errc::invalid, archive.name(), ": has ", archive.listed(), ", and '",
+                 archive.key(*misfit), "' does not hold a number for each sample; mend it, or ",
+                 "choose another with ", archive.name(), ":KEY");
   if (fitting.size() == 1 || named.size() == 1)
     return archive.array(named.empty() ? fitting[0] : named[0]);
   return Error(Errc::invalid, archive.name(), ": has ", archive.listed(), ", and ",
@@ -80,6 +88,14 @@ inline Result<std::vector<std::byte>> text_file(ByteSource& file) {
                limits::file_bytes);
 }
 
+/// The items of a flat list, as Python prints it or JSON has it. Other text stays as it is.
+inline std::string_view without_brackets(std::string_view text) {
+  const std::size_t end = text.find_last_not_of(" \t\r\n");
+  const bool is_list =
+      text.starts_with('[') && text[end] == ']' && text.find_first_of("[]", 1) == end;
+  return is_list ? text.substr(1, end - 1) : text;
+}
+
 /// Of a .npy or a text file.
 inline Result<Labels> labels_in(const Source& file, const LabelOptions& options) {
   ARMQ_LET(start, start_of(*file, std::ssize(lfs_mark)));
@@ -88,7 +104,7 @@ inline Result<Labels> labels_in(const Source& file, const LabelOptions& options)
     return labels_in(array, options);
   }
   ARMQ_LET(bytes, text_file(*file));
-  ARMQ_LET(table, Table::parse(as_text(bytes)));
+  ARMQ_LET(table, Table::parse(without_brackets(as_text(bytes))));
   bytes = {};
   return LabelTable(std::move(table), options).read();
 }

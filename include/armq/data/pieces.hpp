@@ -74,6 +74,8 @@ class BatchCutter {
         return SizedModel{std::move(*part), true};
       break;
     }
+    if (std::optional<Model> part = cut_around_single_samples())
+      return SizedModel{std::move(*part), true};
     return whole.error();
   }
 
@@ -96,6 +98,27 @@ class BatchCutter {
     for (std::size_t i = 0; i < arrays.size(); ++i)
       if (is_cut(i)) arrays[i].shape[0] = batch;
     return arrays;
+  }
+
+  /// An input with one sample serves all the others', also where the model does not broadcast it.
+  /// That is as if it were repeated, so the proof is of the model with such a batch.
+  std::optional<Model> cut_around_single_samples() const {
+    if (batch_ < 2) return std::nullopt;
+    std::vector<InputShape> repeated = arrays_;
+    bool has_single = false;
+    for (std::size_t i = 0; i < repeated.size(); ++i) {
+      const std::optional<Shape>& declared = declared_[i].shape;
+      if (!declared || declared->empty() || (*declared)[0] != reading::dynamic) continue;
+      Shape& shape = repeated[i].shape;
+      if (shape.size() + 1 == declared->size()) shape.insert(0, 1);
+      if (shape.size() != declared->size() || shape[0] != 1) continue;
+      shape[0] = batch_;
+      has_single = true;
+    }
+    if (!has_single) return std::nullopt;
+    Result<SizedModel> sized = BatchCutter(load_, declared_, repeated).load(1);
+    if (!sized || !sized->in_pieces) return std::nullopt;
+    return std::move(sized->model);
   }
 
   std::optional<Model> cut(const Graph& whole, Index batch, Index piece, bool may_stay) const {

@@ -27,7 +27,21 @@ struct Contender {
   Executor* executor = nullptr;
   Index threads = 1;  ///< As in `RunOptions`, and so is the next.
   std::int64_t max_bytes = INT64_MAX;
+  std::vector<std::size_t> unsigned_outputs{};  ///< From `unsigned_outputs_of`.
 };
+
+/// The positions of the outputs in which a TOSA file keeps unsigned codes under a signed type.
+inline std::vector<std::size_t> unsigned_outputs_of(const Graph& graph) {
+  std::vector<std::size_t> positions;
+  for (std::size_t i = 0; const ValueId output : graph.outputs()) {
+    NodeId node = graph.producer(output);
+    while (node != NodeId::none && detail::rules::moves_data(graph.op(node)))
+      node = graph.producer(graph.input(node));
+    if (node != NodeId::none && detail::writes_unsigned(graph, node)) positions.push_back(i);
+    ++i;
+  }
+  return positions;
+}
 
 /// How an output divides into samples and classes.
 struct ScoreLayout {
@@ -52,8 +66,10 @@ struct ScoreLayout {
       layout.rows = std::exchange(sample[0], 1);
     layout.samples = model.samples.sample_count() * (layout.rows / model.samples.piece());
     layout.width = element_count(sample);
-    layout.is_class =
-        layout.width == 1 && type.dtype != DType::float32 && !has_scale(model, output);
+    // One int8 or int16 without a scale is the code of a score, as a TOSA file has it.
+    layout.is_class = layout.width == 1 && type.dtype != DType::float32 &&
+                      type.dtype != DType::int8 && type.dtype != DType::int16 &&
+                      !has_scale(model, output);
     layout.are_scores = layout.width > 1 && std::ranges::count(sample, layout.width) == 1 &&
                         !type.quantization.by_channel();
     return layout;
@@ -124,7 +140,10 @@ class ResultReader {
   std::span<const double> numbers(std::size_t output) {
     const std::span<const std::byte> bytes = runs_.front().outputs[output];
     const std::size_t size = bytes.size() / static_cast<std::size_t>(runs_.front().rows);
-    with_storage(runner_.arrays()[output].dtype, [&]<class T>(T) {
+    DType dtype = runner_.arrays()[output].dtype;
+    if (std::ranges::count(model_.unsigned_outputs, output) != 0)
+      dtype = dtype == DType::int8 ? DType::uint8 : dtype == DType::int16 ? DType::uint16 : dtype;
+    with_storage(dtype, [&]<class T>(T) {
       numbers_.resize(size / sizeof(T));
       change_elements<T>(bytes.subspan(static_cast<std::size_t>(row_) * size, size),
                          std::as_writable_bytes(std::span(numbers_)),
