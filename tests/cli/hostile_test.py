@@ -47,7 +47,17 @@ def doublings(count: int):
     return [*nodes, node("Add", ["x", f"c{count}"], ["y"])]
 
 
+def reversals(count: int):
+    """Each copies 2 MiB, and leaves as much to be freed."""
+    bounds = {"last": -1, "front": -(2**30), "axis": 0}
+    nodes = [node("Constant", [], [name], value_ints=[bound]) for name, bound in bounds.items()]
+    for i in range(19, 19 + count):
+        nodes.append(node("Slice", [f"c{i}", *bounds, "last"], [f"c{i + 1}"], "layer"))
+    return [*doublings(19)[:-1], *nodes, node("Add", ["x", f"c{19 + count}"], ["y"])]
+
+
 GROWTH = {
+    "constants that are folded and freed": (reversals(100), [[1]]),
     "folded constants": (doublings(30), [[1]]),
     "a divisor for each window": (
         quantized_average(kernel_shape=[3, 3], pads=[1] * 4),
