@@ -27,8 +27,10 @@ Result<Quantized> quantize_model(const Model& model, const Samples& samples,
   quantizer::Toolchain tools{
       options.annotate ? options.annotate : annotate,
       [](Model& source) { return cli::lower_model(source); },
-      [&](Graph graph) { return plan_model(std::move(graph), isa, options.plan); }, footprint,
-      [&](Model source) { return cli::check_model(std::move(source), target); }};
+      [&](Graph graph, const PlanOptions& limits) {
+        return plan_model(std::move(graph), isa, limits);
+      },
+      footprint, [&](Model source) { return cli::check_model(std::move(source), target); }};
   return model.named(quantizer::Calibration(model, samples, options, std::move(tools)).run());
 }
 

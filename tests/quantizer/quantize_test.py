@@ -34,6 +34,73 @@ def test_models_run_right_on_integers(build, precision, least, tmp_path):
     assert stored <= {None, "int8" if precision == "int8" else "int16"}
 
 
+def causal(n, fill):
+    return n.constant(np.triu(np.full((8, 8), fill), 1))
+
+
+def padding(n, fill):
+    is_padding = n.raw("Greater", n.input(8), n.constant([9, 9, 9, 0, 0, 0, 0, 0]), dtype="bool")
+    return n.raw("Where", is_padding, n.constant(fill), n.constant(0))
+
+
+@pytest.mark.parametrize("fill", [-np.inf, -1e9, -1e4])
+@pytest.mark.parametrize("precision", ["int8", "a16w8"])
+def test_masks_take_no_range_from_the_scores(fill, precision, tmp_path):
+    def masked(n):
+        scores = n.input(8, 8)
+        both = n.raw("Add", scores, n.raw("Add", causal(n, fill), padding(n, fill)))
+        shifted = n.raw("Add", n.raw("Add", scores, causal(n, fill)), n.input(8, low=-1, high=1))
+        scaled = n.raw("Div", n.raw("Add", scores, causal(n, fill)), n.constant(4))
+        return [n.raw("Softmax", logits) for logits in (both, shifted, scaled)]
+
+    job = Job.of(masked, tmp_path)
+    assert job.quantize("--precision", precision)["warnings"] == []
+    assert job.sqnr() > (25 if precision == "int8" else 45)
+
+
+def test_ids_in_floats_stay_exact(tmp_path):
+    def embedding(n):
+        ids = n.raw("Cast", n.input(1, 8, low=0, high=999), to=onnx.TensorProto.INT32)
+        return n.raw("Gather", n.constant(n.random.normal(size=(1000, 4))), ids)
+
+    job = Job.of(embedding, tmp_path)
+    job.quantize()
+    assert job.sqnr() > 30
+
+
+def test_a_loop_that_would_stall_in_int8_gets_int16(tmp_path):
+    def decay(n):
+        body = n.subgraph("b")
+        body.plain_input([], "int64")
+        body.plain_input([], "bool")
+        less = body.raw("Mul", body.input(8), body.constant(0.9))
+        again = body.raw(
+            "Greater", body.raw("ReduceMax", less, keepdims=0), body.constant(0.05), dtype="bool"
+        )
+        start = n.input(8, low=1, high=9)
+        return n.raw("Loop", "", n.constant(True, "bool"), start, body=body.graph([again, less]))
+
+    job = Job.of(decay, tmp_path)
+    assert "does not end in int8" in job.quantize()["warnings"][-1]
+    assert job.sqnr() > 20
+
+
+def test_classes_that_take_turns_all_reach_the_ranges(tmp_path):
+    job = Job.of(models.conv1d, tmp_path)
+    job.quantize(samples=[[job.draw()[0] * (3 if i % 4 == 3 else 1)] for i in range(32)])
+    assert job.tensors()["vin0"]["scale"] > 20 / 255
+
+
+def test_doubtful_samples_and_poor_outputs_are_named(tmp_path):
+    job = Job.of(lambda n: n.raw("Add", n.input(1, 8), n.input(1, 8), name="sum"), tmp_path)
+    samples = [[job.draw()[0], np.zeros((1, 8), "f")] for _ in range(16)]
+    samples[0][0] *= 1000
+    said = " ".join(job.quantize(samples=samples)["warnings"])
+    assert "sample 0 reaches" in said
+    assert "'vin1' is zero in every sample" in said
+    assert "the output 'v0_0' has an SQNR of only" in said
+
+
 def test_a_relu_in_a_concat_needs_no_rescale_and_stays(tmp_path):
     job = Job.of(models.conv_relu_concat, tmp_path)
     job.quantize()

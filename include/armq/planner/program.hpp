@@ -122,11 +122,11 @@ struct StepNote {
   std::string_view kernel{};
   std::int64_t macs = 0;
   DType input_type = DType::float32;
-  ValueId result{};      ///< The value that the step completes, if any,
-  Index offset = 0;      ///< and its place in the arena.
-  Index live_bytes = 0;  ///< How much of the arena is in use during the step, without state.
-  Index bands = 0;       ///< If it is in a chain, how many parts it runs in.
-  bool is_stored = true;                ///< Otherwise its chain leaves nothing of the result.
+  ValueId result{};       ///< The value that the step completes, if any,
+  Index offset = 0;       ///< and its place in the arena.
+  Index live_bytes = 0;   ///< How much of the arena is in use during the step, without state.
+  Index bands = 0;        ///< If it is in a chain, how many parts it runs in.
+  bool is_stored = true;  ///< Otherwise its chain leaves nothing of the result.
   std::int64_t extra_instructions = 0;  ///< What the bands of a chain add, at its first step.
 };
 
@@ -137,7 +137,7 @@ struct Program {
   LeanVector<ProgramStep> setup{};
   LeanVector<ProgramStep> reset{};  ///< They give the variables their initial values.
   LeanVector<ProgramStep> steps{};
-  LeanVector<StepNote> notes{};  ///< One for each of `steps`.
+  LeanVector<StepNote> notes{};      ///< One for each of `steps`.
   LeanVector<ProgramStep> pieces{};  ///< Each `Bands`, followed by the jobs that its script names.
 
   LeanVector<Address> addresses{};  ///< The inputs of all steps.

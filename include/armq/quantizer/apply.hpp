@@ -33,16 +33,19 @@ inline NodeId end_of_mark(const Graph& graph, NodeId mark) {
   return graph.only_user(graph.output(mark));
 }
 
+inline void set_codes(Graph& graph, const Site& site, const attr::Codes& codes) {
+  for (const NodeId mark : site.marks) {
+    const ValueId stored = graph.output(mark);
+    graph.set(mark, codes);
+    for (const NodeId user : graph.users(stored)) graph.set(user, codes);
+    graph.set_type(stored, {codes.dtype, graph.shape(stored), codes.quantization});
+  }
+}
+
 /// `scheme` has an entry for each site, in their order.
 inline Result<Graph> with_scheme(Graph graph, const Sites& sites, const Scheme& scheme) {
   for (std::size_t i = 0; i < sites.tensors.size(); ++i)
-    for (const NodeId mark : sites.tensors[i].marks) {
-      const attr::Codes codes{scheme.tensors[i].dtype, scheme.tensors[i].quantization()};
-      const ValueId stored = graph.output(mark);
-      graph.set(mark, codes);
-      for (const NodeId user : graph.users(stored)) graph.set(user, codes);
-      graph.set_type(stored, {codes.dtype, graph.shape(stored), codes.quantization});
-    }
+    set_codes(graph, sites.tensors[i], {scheme.tensors[i].dtype, scheme.tensors[i].quantization()});
   for (std::size_t i = 0; i < sites.filters.size(); ++i) {
     const Scheme::Layer& layer = scheme.layers[i];
     const std::vector<double> scales(layer.scales.begin(), layer.scales.end());
@@ -110,7 +113,7 @@ Result<std::vector<Entry>> in_order(std::vector<Entry> entries, const std::vecto
   if (missing != nullptr)
     fault << (fault.empty() ? "" : ", and ") << "nothing is given for its " << kind << " '"
           << missing->name << '\'';
-  return Error(Errc::invalid, fault, "; was it made for another model?");
+  return Error(Errc::invalid, fault, "; was it made for another model, or for other sizes?");
 }
 
 inline Status check_layer(const Graph& graph, const Filter& filter, const Scheme::Layer& layer) {

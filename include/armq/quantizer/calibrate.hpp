@@ -30,7 +30,7 @@ struct Footprint {
 struct Toolchain {
   Annotator annotate;
   std::function<Status(Model&)> lower;
-  std::function<Result<Plan>(Graph lowered)> plan;
+  std::function<Result<Plan>(Graph lowered, const PlanOptions&)> plan;
   std::function<Result<Footprint>(Graph lowered)> footprint;
   std::function<Result<armq::Verdict>(Model)> check;  ///< Only with a target.
 };
@@ -42,21 +42,57 @@ class Calibration {
       : model_(&model),
         options_(&options),
         tools_(std::move(tools)),
-        bench_{samples, [this](Graph graph) { return compiled(std::move(graph)); },
+        bench_{samples, [this](Graph graph) { return compiled(std::move(graph), options_->plan); },
                options.executor, options.progress} {}
   Calibration(const Calibration&) = delete;
   Calibration& operator=(const Calibration&) = delete;
 
-  Result<Quantized> run() const {
+  Result<Quantized> run() {
     ARMQ_TRY(check_goals());
     const bool unrolled = options_->target != nullptr && model_->graph.count(Op::recurrent) != 0 &&
                           (options_->target->features & TosaFeature::control_flow) == 0;
     ARMQ_LET(graph, annotated_graph(*model_, unrolled, tools_.annotate));
     if (graph.count(Op::quantize) == 0)
       return Error(Errc::invalid, "has no float tensor to quantize");
-    ARMQ_TRY(check_samples(graph, bench_));
+    ARMQ_LET(doubts, check_samples(graph, bench_));
+
+    Result<Quantized> made = attempt(graph);
+    if (stalls(made) && options_->activations != Activations::int16) {
+      widen_blocks(graph);
+      doubts.emplace_back("a loop does not end in int8, so the tensors in loops are int16");
+      made = attempt(std::move(graph));
+    }
+    if (stalls(made))
+      return Error(Errc::unsupported,
+                   "a loop does not end once it is quantized, even in int16: its ",
+                   "trips change what it tests by less than a step");
+    if (!made) return made;
+    made->scheme.unrolled = unrolled;
+    made->warnings.insert(made->warnings.end(), doubts.begin(), doubts.end());
+    return made;
+  }
+
+ private:
+  using Judges = std::array<const Judge*, 2>;
+
+  bool stalls(const Result<Quantized>& made) const {
+    return !made && most_trips_ != 0 && made.error().code() == Errc::limit &&
+           made.error().message().find("while_loop") != std::string_view::npos;
+  }
+
+  static void widen_blocks(Graph& graph) {
+    const Sites sites(graph);
+    const auto is_inner = [&](NodeId mark) { return graph.block(mark) != BlockId::main; };
+    for (const Site& site : sites.tensors)
+      if (!site.given.quantization && holds_for_any(site.marks, is_inner))
+        set_codes(graph, site, {DType::int16, Quantization::of(DType::int16, 0)});
+  }
+
+  Result<Quantized> attempt(Graph graph) {
     const auto [calibration, held_out] = divide(graph, bench_.samples.count());
     ARMQ_LET(judge, Judge::make(model_->graph, bench_, held_out));
+    ARMQ_LET(second,
+             Judge::make(model_->graph, bench_, second_opinion(calibration, held_out.size())));
 
     Quantized made{
         {},
@@ -69,23 +105,18 @@ class Calibration {
     Drafter drafter(bench_, calibration, is_wide ? DType::int16 : DType::int8,
                     options_->plan.threads);
     ARMQ_LET(draft, drafter.start(std::move(graph)));
+    most_trips_ = std::min(judge.steps() + second.steps() + 1000, options_->plan.max_loop_trips);
     ARMQ_TRY(try_without_each_method(draft, drafter, judge, made.trials));
     draft.moments = nullptr;
 
-    ARMQ_LET(second,
-             Judge::make(model_->graph, bench_, second_opinion(calibration, held_out.size())));
     ARMQ_LET(widths, choose_widths(draft, {&judge, &second}, made));
     made.scheme = draft.scheme(widths);
-    made.scheme.unrolled = unrolled;
     ARMQ_LET(quantized, draft.quantized(widths));
     made.model.graph = std::move(quantized);
     for (const Spread& spread : draft.surveyed->spreads) made.histograms.push_back(spread.all);
-    ARMQ_TRY(add_warnings(made));
+    ARMQ_TRY(add_warnings(made, judge));
     return made;
   }
-
- private:
-  using Judges = std::array<const Judge*, 2>;
 
   Status check_goals() const {
     const bool has_goal = options_->sqnr || options_->arena_bytes;
@@ -100,14 +131,16 @@ class Calibration {
     return std::move(model.graph);
   }
 
-  Result<Plan> compiled(Graph graph) const {
+  Result<Plan> compiled(Graph graph, const PlanOptions& options) const {
     ARMQ_LET(ready, lowered(std::move(graph)));
-    return tools_.plan(std::move(ready));
+    return tools_.plan(std::move(ready), options);
   }
 
   Result<Plan> plan_of(const Draft& draft, const std::vector<char>& widths = {}) const {
     ARMQ_LET(graph, draft.quantized(widths));
-    return compiled(std::move(graph));
+    PlanOptions bounded = options_->plan;
+    bounded.max_loop_trips = most_trips_;
+    return compiled(std::move(graph), bounded);
   }
 
   Result<Noise> noise_of(const Draft& draft, const Judge& judge) const {
@@ -246,9 +279,17 @@ class Calibration {
     return {};
   }
 
-  Status add_warnings(Quantized& made) const {
+  Status add_warnings(Quantized& made, const Judge& judge) const {
     ARMQ_LET(ready, lowered(made.model.graph));
     for (const Text& warning : ready.warnings()) made.warnings.emplace_back(warning.view());
+    ARMQ_LET(plan, tools_.plan(std::move(ready), options_->plan));
+    ARMQ_LET(noise, judge.noise_of(plan));
+    constexpr double poor = 15;
+    for (std::size_t output = 0; output < noise.shares.size(); ++output)
+      if (const double sqnr = Noise::sqnr_of(noise.shares[output]); sqnr < poor)
+        made.warnings.push_back(words("the output '", judge.output_name(output),
+                                      "' has an SQNR of only ", fixed(sqnr, 1),
+                                      " dB; mixed precision shows which tensors cause that"));
     if (options_->target == nullptr) return {};
     ARMQ_LET(verdict, tools_.check({model_->format, made.model.graph}));
     for (const Finding& finding : verdict.findings) made.warnings.push_back(finding.line());
@@ -259,6 +300,7 @@ class Calibration {
   const QuantizeOptions* options_;
   Toolchain tools_;
   Bench bench_;
+  std::int64_t most_trips_ = 0;  ///< For the quantized graph, once the float one has run.
 };
 
 }  // namespace armq::detail::quantizer

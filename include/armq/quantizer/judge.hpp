@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <numeric>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -22,11 +24,11 @@ struct Noise {
   std::vector<std::vector<double>> shares;
 
   /// The mean in dB over the outputs that have any noise.
-  double sqnr() const {
-    return mean_of([](const std::vector<double>& samples) {
-      return decibels(std::accumulate(samples.begin(), samples.end(), 0.0) /
-                      static_cast<double>(samples.size()));
-    });
+  double sqnr() const { return mean_of(sqnr_of); }
+
+  static double sqnr_of(const std::vector<double>& samples) {
+    return decibels(std::accumulate(samples.begin(), samples.end(), 0.0) /
+                    static_cast<double>(samples.size()));
   }
 
   /// For choosing. A classifier's noise comes from the few samples that it doubts, so its SQNR
@@ -66,18 +68,17 @@ class Judge {
     const auto is_real = [](const Plan::Port& port) { return port.type.dtype == DType::float32; };
     for (std::size_t i = 0; i < plan.outputs().size(); ++i)
       if (is_real(plan.outputs()[i]) || std::ranges::none_of(plan.outputs(), is_real))
-        judge.outputs_.push_back({i});
-    ARMQ_TRY(
-        bench.run(plan, judge.runs_, ignore_step, [&](std::size_t, std::span<std::byte> arena) {
-          for (Output& output : judge.outputs_) {
-            for (const float y :
-                 output.samples.emplace_back(reals_of(plan.outputs()[output.position], arena)))
-              if (std::isfinite(y))
-                output.power +=
-                    static_cast<double>(y) * y / static_cast<double>(judge.runs_.size());
-          }
-          return Status();
-        }));
+        judge.outputs_.push_back({i, std::string(plan.outputs()[i].name)});
+    const auto count_step = [&](std::size_t, std::span<std::byte>) { ++judge.steps_; };
+    ARMQ_TRY(bench.run(plan, judge.runs_, count_step, [&](std::size_t, std::span<std::byte> arena) {
+      for (Output& output : judge.outputs_) {
+        for (const float y :
+             output.samples.emplace_back(reals_of(plan.outputs()[output.position], arena)))
+          if (counts(y))
+            output.power += static_cast<double>(y) * y / static_cast<double>(judge.runs_.size());
+      }
+      return Status();
+    }));
     std::erase_if(judge.outputs_, [](const Output& output) { return output.power == 0; });
     if (!judge.outputs_.empty()) return judge;
     return Error(
@@ -85,14 +86,17 @@ class Judge {
         "its outputs are all zero for these samples; give samples like those that it will see");
   }
 
+  /// Of the float graph in all runs together, which bounds the trips of its loops in any one.
+  std::int64_t steps() const { return steps_; }
+  const std::string& output_name(std::size_t output) const { return outputs_[output].name; }
+
   Result<Noise> noise_of(const Plan& quantized) const {
     Noise noise;
     const auto after_run = [&](std::size_t at, std::span<std::byte> arena) {
       add(noise, quantized, at, arena);
       return Status();
     };
-    const Status status = bench_->run(quantized, runs_, ignore_step, after_run);
-    if (!status) return status.error().at("once quantized");
+    ARMQ_TRY(bench_->run(quantized, runs_, ignore_step, after_run));
     return noise;
   }
 
@@ -104,8 +108,8 @@ class Judge {
       const std::vector<float> actual = reals_of(plan.outputs()[outputs_[i].position], arena);
       double power = 0;
       for (std::size_t j = 0; j < actual.size(); ++j)
-        if (const double error = static_cast<double>(actual[j]) - expected[j]; std::isfinite(error))
-          power += error * error;
+        if (counts(expected[j]) && std::isfinite(actual[j]))
+          power += std::pow(static_cast<double>(actual[j]) - expected[j], 2);
       noise.shares[i].push_back(power / outputs_[i].power);
     }
   }
@@ -113,6 +117,7 @@ class Judge {
  private:
   struct Output {
     std::size_t position;
+    std::string name;
     double power = 0;  ///< Of a sample, on average.
     std::vector<std::vector<float>> samples{};
   };
@@ -120,6 +125,9 @@ class Judge {
   Judge(const Bench& bench, Runs runs) : bench_(&bench), runs_(std::move(runs)) {}
 
   static void ignore_step(std::size_t, std::span<std::byte>) {}
+
+  /// What a mask put in is no signal.
+  static bool counts(float y) { return std::isfinite(y) && y > -1e8F; }
 
   static std::vector<float> reals_of(const Plan::Port& port, std::span<std::byte> arena) {
     Tensor tensor(port.type.dtype, port.type.shape);
@@ -135,6 +143,7 @@ class Judge {
   const Bench* bench_;
   Runs runs_;
   std::vector<Output> outputs_;
+  std::int64_t steps_ = 0;
 };
 
 }  // namespace armq::detail::quantizer

@@ -143,10 +143,8 @@ class MomentSums {
   /// Takes positions from all over the data, and others each time.
   Status add(const Patches& patches, std::span<const float> data, const Quantization& codes,
              Gram& gram) {
-    constexpr double golden = 0.6180339887498949;
     for (Index taken = 0; taken < std::min(quota_, patches.count()); ++taken) {
-      const double share = std::fmod(static_cast<double>(sums_.patches) * golden, 1);
-      const auto drawn = static_cast<Index>(share * static_cast<double>(patches.count()));
+      const Index drawn = scattered(sums_.patches, patches.count());
       add_patch(patches, patches.count() <= quota_ ? taken : drawn, data, codes);
       if (++sums_.patches % batch == 0) ARMQ_TRY(flush(batch, gram));
     }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <cstddef>
 #include <functional>
+#include <numbers>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -18,6 +20,13 @@ namespace armq::detail::quantizer {
 
 /// Some of the samples. Variables last from each to the next, as in a stream.
 using Runs = std::vector<Index>;
+
+/// Numbers below `count` that spread evenly as `draw` rises, and follow no period that data may
+/// have.
+inline Index scattered(std::size_t draw, Index count) {
+  const double share = std::fmod(static_cast<double>(draw) * (std::numbers::phi - 1), 1);
+  return static_cast<Index>(share * static_cast<double>(count));
+}
 
 /// `most` of `runs`, evenly spread, or the first ones of a stream.
 inline Runs thinned(const Runs& runs, std::size_t most, bool is_stream) {

@@ -40,8 +40,8 @@ inline Result<Quantized> quantize_model(const Model& model, const Samples& sampl
   detail::quantizer::Toolchain tools{
       options.annotate ? options.annotate : annotate,
       [](Model& source) { return lower_model(source); },
-      [&](Graph graph) { return make_plan(std::move(graph), options.plan); }, footprint,
-      [&](Model source) { return check_model(std::move(source), *options.target); }};
+      [](Graph graph, const PlanOptions& limits) { return make_plan(std::move(graph), limits); },
+      footprint, [&](Model source) { return check_model(std::move(source), *options.target); }};
   return model.named(
       detail::quantizer::Calibration(model, samples, options, std::move(tools)).run());
 }

@@ -143,8 +143,7 @@ class Scales {
                                     })
                                     .empty();
     for (const Site& site : sites.tensors)
-      choices_.push_back(
-          choose(graph, site, spreads[choices_.size()].all, by_error, loops_compare));
+      choices_.push_back(choose(graph, site, spreads[choices_.size()], by_error, loops_compare));
     std::iota(leaders_.begin(), leaders_.end(), 0);
     for (std::size_t site = 0; site < choices_.size(); ++site)
       for (const NodeId mark : sites.tensors[site].marks)
@@ -207,8 +206,20 @@ class Scales {
     return {-math::infinity, math::infinity};
   }
 
-  static Choice choose(const Graph& graph, const Site& site, const Histogram& seen, bool by_error,
+  /// Fills saturate at the least code. That lies far enough below the rest to stay so when it is
+  /// scaled and shifted on its way to a softmax.
+  static Choice with_room_for_fills(const Spread& spread) {
+    const Interval seen = Interval{spread.all.least(), spread.all.most()}.times(1.25);
+    const double low =
+        seen.span() == 0 ? std::max(spread.fill, -1e6F) : seen.low - seen.span() - 30;
+    const Interval range{low, seen.high};
+    return {range, range.times(seen.span() == 0 ? 1 : 4), range.span()};
+  }
+
+  static Choice choose(const Graph& graph, const Site& site, const Spread& spread, bool by_error,
                        bool loops_compare) {
+    if (spread.fill != 0) return with_room_for_fills(spread);
+    const Histogram& seen = spread.all;
     const ValueId real = graph.input(site.marks[0]);
     const NodeId source = graph.producer(real);
     Interval extremes{seen.least(), seen.most()};

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <limits>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -37,7 +38,9 @@ struct Channel {
 };
 
 struct Spread {
-  Histogram all;
+  Histogram all;  ///< But for any fills.
+  /// The deepest of what masks put in, such as -1e9 or minus infinity; else 0.
+  float fill = 0;
   std::vector<Channel> channels;  ///< Only where they were asked for.
 };
 
@@ -64,7 +67,7 @@ class Surveyor {
   Surveyor(const Graph& graph, const Site& site, Index channel_axis) {
     const Shape shape = graph.shape(graph.input(site.marks[0]));
     if (channel_axis >= 0) channels_ = Lines::along(shape, channel_axis);
-    spread.channels.resize(channels_.length);
+    spread_.channels.resize(channels_.length);
     const NodeId reader = only_reader(graph, site);
     if (graph.op(reader) != Op::softmax) return;
     const auto softmax = graph.get<attr::Softmax>(reader);
@@ -75,23 +78,46 @@ class Surveyor {
   }
 
   void add(std::span<const float> values) {
-    if (rows_.length != 0) return spread.all.add(telling_logits(values));
-    spread.all.add(values);
+    if (rows_.length != 0) return count(telling_logits(values));
+    count(values);
     if (channels_.length == 0) return;
     for (const float* next = values.data(); next != values.data() + values.size();)
-      for (Channel& channel : spread.channels) {
+      for (Channel& channel : spread_.channels) {
         Channel own = channel;
         for (std::size_t i = 0; i < channels_.stride; ++i) own.add(*next++);
         channel = own;
       }
     ++tensors_;
-    for (Channel& channel : spread.channels)
+    for (Channel& channel : spread_.channels)
       channel.usual_peak += (std::exchange(channel.peak, 0) - channel.usual_peak) / tensors_;
   }
 
-  Spread spread;
+  bool has_nan() const { return spread_.all.has_nan(); }
+
+  /// Values far below all others are fills, and would take all codes from those.
+  Spread finish() && {
+    if (unmasked_ && !unmasked_->is_empty() && highest_fill_ < 50 * (unmasked_->least() - 1)) {
+      spread_.all = std::move(*unmasked_);
+      spread_.fill = lowest_fill_;
+    }
+    return std::move(spread_);
+  }
 
  private:
+  void count(std::span<const float> values) {
+    const auto may_be_fill = [](float x) { return x < -1000; };
+    if (!unmasked_ && std::ranges::any_of(values, may_be_fill)) unmasked_ = spread_.all;
+    spread_.all.add(values);
+    if (!unmasked_) return;
+    std::vector<float> others;
+    for (const float x : values) {
+      if (!may_be_fill(x)) others.push_back(x);
+      if (may_be_fill(x)) highest_fill_ = std::max(highest_fill_, x);
+      lowest_fill_ = std::min(lowest_fill_, x);
+    }
+    unmasked_->add(others);
+  }
+
   /// A logit far below the largest of its row might as well be any other there, such as a mask's.
   std::vector<float> telling_logits(std::span<const float> values) const {
     std::vector<float> raised(values.begin(), values.end());
@@ -106,6 +132,9 @@ class Surveyor {
     return raised;
   }
 
+  Spread spread_;
+  std::optional<Histogram> unmasked_;  ///< Only once there may be fills.
+  float lowest_fill_ = 0, highest_fill_ = -std::numeric_limits<float>::infinity();
   Lines channels_, rows_;
   float depth_ = 0;
   double tensors_ = 0;
@@ -130,7 +159,7 @@ inline Result<std::vector<Spread>> survey(const Graph& graph, const Sites& sites
   std::size_t broken = nowhere;
   const auto watch = [&](std::size_t site, std::span<const float> values) {
     surveyors[site].add(values);
-    if (broken == nowhere && surveyors[site].spread.all.has_nan()) broken = site;
+    if (broken == nowhere && surveyors[site].has_nan()) broken = site;
   };
   ARMQ_TRY(plan.run(bench, runs, watch, [&](std::size_t at, std::span<std::byte> arena) -> Status {
     bench.report("samples for ranges", at + 1, runs.size());
@@ -142,10 +171,10 @@ inline Result<std::vector<Spread>> survey(const Graph& graph, const Sites& sites
   std::vector<Spread> spreads;
   for (Surveyor& surveyor : surveyors) {
     const Site& site = sites.tensors[spreads.size()];
-    if (surveyor.spread.all.is_empty() && !site.given.quantization)
+    spreads.push_back(std::move(surveyor).finish());
+    if (spreads.back().all.is_empty() && !site.given.quantization)
       return Error(Errc::invalid, site.name, ": no calibration sample gives it a finite value; ",
                    "give samples that reach every loop and branch");
-    spreads.push_back(std::move(surveyor.spread));
   }
   return spreads;
 }

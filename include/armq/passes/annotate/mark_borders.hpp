@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cstddef>
+#include <string_view>
 
+#include "armq/passes/annotate/support/float_layers.hpp"
 #include "armq/passes/kit/marks.hpp"
 
 namespace armq {
@@ -16,8 +17,10 @@ struct MarkBorders {
   using ends = Facts<fact::QuantizationFolded>;
 
   constexpr Status operator()(Graph& graph) const {
+    const detail::annotation::FloatLayers float_layers(graph);
     for (const ValueId input : kit::reversed(graph.inputs()))
-      Border{&graph, kit::own_name(graph, graph.name_id(input))}.receive(input, BlockId::main);
+      if (!stays_float(graph, float_layers, input))
+        Border{&graph, kit::own_name(graph, graph.name_id(input))}.receive(input, BlockId::main);
 
     kit::IdMap<Index, NameId> names;
     for (const NodeId node : graph.nodes()) {
@@ -57,6 +60,14 @@ struct MarkBorders {
       receive(real, graph->first(block));
     }
   };
+
+  /// Such as the ids of tokens, which Keras gives as floats. They must stay exact.
+  static constexpr bool stays_float(const Graph& graph,
+                                    const detail::annotation::FloatLayers& layers, ValueId value) {
+    while (kit::any_of(graph, Op::reshape, Op::slice)(graph.only_user(value)))
+      value = graph.output(graph.only_user(value));
+    return kit::holds_for_all(graph.users(value), [&](NodeId user) { return layers.have(user); });
+  }
 
   /// A single number is often a counter or a bound, whose rounding would change the trips.
   static constexpr Border border_of(Graph& graph, NodeId node, std::string_view kind,

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "armq/passes/annotate/support/expression.hpp"
-#include "armq/passes/kit/affine.hpp"
+#include "armq/passes/annotate/support/float_layers.hpp"
 #include "armq/passes/kit/marks.hpp"
 #include "armq/passes/qdq/support/masks.hpp"
 
@@ -14,20 +14,17 @@ namespace detail::annotation {
 /// Goes from the outputs back. Each node says what it wants of its operands.
 class LayerMarker {
  public:
-  constexpr explicit LayerMarker(Graph& graph) : graph_(&graph) {}
+  constexpr explicit LayerMarker(Graph& graph) : graph_(&graph), float_layers_(graph) {}
 
   constexpr void run() {
-    for (const NodeId node : graph_->nodes())
-      if (makes_indices(node) && graph_->name_id(node) != NameId::none)
-        stays_float_[graph_->name_id(node)] = true;
     for (const ValueId output : graph_->outputs())
-      if (!stays_float(graph_->producer(output))) want(output, Want::codes);
+      if (!float_layers_.have(graph_->producer(output))) want(output, Want::codes);
     for (const NodeId node : reversed(graph_->nodes())) {
       const ValueId result = graph_->output(node);
       if (graph_->op(node) == Op::dequantize) continue;
       if (graph_->op(node) == Op::quantize)
         want_hoisted(graph_->input(node));
-      else if (stays_float(node))
+      else if (float_layers_.have(node))
         keep_float(node);
       else if (graph_->has_blocks(node) || graph_->dtype(result) != DType::float32 ||
                result == ValueId::none)
@@ -53,22 +50,10 @@ class LayerMarker {
     if (graph_->dtype(value) == DType::float32) wants_[value] = std::max(wants_.get(value), kind);
   }
 
-  constexpr bool makes_indices(NodeId node) const {
-    return graph_->op(node) == Op::routine ||
-           (graph_->op(node) == Op::cast && graph_->dtype(graph_->input(node)) == DType::float32 &&
-            is_integer(graph_->dtype(graph_->output(node))));
-  }
-
-  /// A source layer that works out positions in float, as detection and grid sampling do, has no
-  /// integer form. Codes within it would only move those positions.
-  constexpr bool stays_float(NodeId node) const {
-    return stays_float_.get(graph_->name_id(node)) != 0;
-  }
-
   constexpr void keep_float(NodeId node) {
     if (wants_.get(graph_->output(node)) == Want::codes) mark_result(node);
     for (const ValueId input : graph_->inputs(node))
-      if (!stays_float(graph_->producer(input))) want(input, Want::codes);
+      if (!float_layers_.have(graph_->producer(input))) want(input, Want::codes);
   }
 
   constexpr void want_hoisted(ValueId value) {
@@ -188,8 +173,8 @@ class LayerMarker {
   }
 
   Graph* graph_;
+  FloatLayers float_layers_;
   IdMap<ValueId, Want> wants_;
-  IdMap<NameId, char> stays_float_;
 };
 
 }  // namespace detail::annotation
