@@ -16,7 +16,7 @@ namespace armq {
 struct EmitOptions;
 struct SplitFiles;
 struct WriteOptions;
-}
+}  // namespace armq
 
 namespace armq::cli {
 

@@ -107,8 +107,7 @@ class BandRunner {
       const std::byte* const reads[] = {input<buffers<At>.inputs[I]>(arena, next)..., nullptr};
       constexpr bool has_scratch = buffers<At>.scratch != 0;
       run_kernel<Hooks, job<At>>(reads, output, has_scratch ? arena + *next++ : arena);
-    }
-    (std::make_index_sequence<buffers<At>.input_count>{});
+    }(std::make_index_sequence<buffers<At>.input_count>{});
     return next;
   }
 
@@ -124,8 +123,7 @@ class BandRunner {
   using Piece = const Entry* (*)(std::byte*, const Entry*);
   static constexpr auto pieces = []<std::size_t... I>(std::index_sequence<I...>) {
     return std::array<Piece, sizeof...(I) + 1>{&run_piece<starts[I]>...};
-  }
-  (std::make_index_sequence<chain.pieces>{});
+  }(std::make_index_sequence<chain.pieces>{});
 };
 
 }  // namespace armq::detail::firmware

@@ -50,8 +50,9 @@ class CModel {
 
   static int run(const Context* context) { return static_cast<int>(check_and_run(context)); }
 
-  [[deprecated(ARMQ_HELIUM_IS_HIDDEN)]] static int run(const Context* context) requires(
-      detail::compact::soft_floats_hide_helium<Model::isa>) {
+  [[deprecated(ARMQ_HELIUM_IS_HIDDEN)]] static int run(const Context* context)
+    requires(detail::compact::soft_floats_hide_helium<Model::isa>)
+  {
     return static_cast<int>(check_and_run(context));
   }
 

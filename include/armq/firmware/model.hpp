@@ -240,18 +240,24 @@ class StaticModel {
     return is_done;
   }
 
-  static bool run_all(Memory) requires(input_rows != 0) {
+  static bool run_all(Memory)
+    requires(input_rows != 0)
+  {
     static_assert(input_rows == 0, "a model that takes rows is run by run(arena, function)");
     return false;
   }
 
-  static bool run_all(Memory memory, auto& read_row, auto&... run_part) requires(input_rows != 0) {
+  static bool run_all(Memory memory, auto& read_row, auto&... run_part)
+    requires(input_rows != 0)
+  {
     static_assert(std::is_same_v<decltype(read_row(std::declval<const RowCall&>())), bool>,
                   "the function for the rows returns a bool, which is true for success");
     return run_bands<first_step>(memory, read_row) && run_rest(memory, run_part...);
   }
 
-  static bool run_all(Memory memory, auto&... run_part) requires(input_rows == 0) {
+  static bool run_all(Memory memory, auto&... run_part)
+    requires(input_rows == 0)
+  {
     return run_rest(memory, run_part...);
   }
 

@@ -63,8 +63,8 @@ struct ConvForm {
   DType input = DType::int8, output = DType::int8;
   Algorithm algorithm = Algorithm::patches;
   bool grouped = false;
-  bool scattered = false;       ///< The taps in a row of the window are not adjacent.
-  bool wide = false;            ///< The sums need 64 bits.
+  bool scattered = false;  ///< The taps in a row of the window are not adjacent.
+  bool wide = false;       ///< The sums need 64 bits.
   WeightForm weights = WeightForm::plain;
   bool rescales = false;
   bool in_lanes = false;  ///< The rescale is exact in 32-bit lanes.

@@ -34,7 +34,8 @@ struct ReportFloatLayers {
         warning << "...";
         break;
       }
-      warning << kit::abridged(graph.name(layer), longest_name) << " (" << graph.op_name(layer) << ')';
+      warning << kit::abridged(graph.name(layer), longest_name) << " (" << graph.op_name(layer)
+              << ')';
     }
     graph.warn(warning);
     return {};
