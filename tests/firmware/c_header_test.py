@@ -9,11 +9,24 @@ import pytest
 from firmware.c_program import build_and_run, emit, save_net, tool
 from peers.command import COMMAND, ROOT, call
 from peers.tflite_cases import conv
+from peers.tflite_model import Codes
 from peers.tflite_state_cases import assign, join, read, tail, variable
 
 DIGITS = ROOT / "examples/demo/digits.pt2"
 SAMPLE = ROOT / "examples/firmware/sample.npy"
 HOSTILE = 'a*/ "b" \\\n#error ??/\n\x01' + "7 é %s"
+DUMP = """
+    static void dump(void* folder, const armq_layer* layer) {
+      char path[200];
+      printf("%d %s\\n", layer->index, layer->name);
+      if (layer->file == NULL) return;
+      snprintf(path, sizeof path, "%s/%s", (char*)folder, layer->file);
+      FILE* file = fopen(path, "wb");
+      fwrite(layer->header, 1, layer->header_bytes, file);
+      fwrite(layer->data, 1, layer->bytes, file);
+      fclose(file);
+    }
+"""
 
 
 def contents(folder):
@@ -134,16 +147,7 @@ def test_diff_reads_what_the_hook_dumps(tmp_path):
         f"""
         ARMQ_ALIGNED static uint8_t arena[DIGITS_ARENA_BYTES];
         static const int8_t pixels[] = {{{", ".join(map(str, codes.ravel()))}}};
-        static void dump(void* folder, const armq_layer* layer) {{
-          char path[200];
-          printf("%d %s\\n", layer->index, layer->name);
-          if (layer->file == NULL) return;
-          snprintf(path, sizeof path, "%s/%s", (char*)folder, layer->file);
-          FILE* file = fopen(path, "wb");
-          fwrite(layer->header, 1, layer->header_bytes, file);
-          fwrite(layer->data, 1, layer->bytes, file);
-          fclose(file);
-        }}
+        {DUMP}
         int main(void) {{
           const armq_context model = {{.arena = arena, .arena_bytes = sizeof arena,
                                       .user = "dump"}};
@@ -168,6 +172,37 @@ def test_diff_reads_what_the_hook_dumps(tmp_path):
     spoilt.ravel()[5] ^= 0x10
     np.save(path, spoilt)
     assert diff(1)["first_parting"] == seen[0]["name"]
+
+
+def test_a_dump_has_no_wide_operand_to_mistake_for_a_layer(tmp_path):
+    def gated(net):
+        x = net.input(1, 9, 8, 6)
+        mean = net.op("MEAN", x, net.integers([1, 2]), kind="Reducer", keepDims=True)
+        y = net.op("MUL", x, mean, out=net.span(-5, 6))
+        axis = net.integers(3)
+        return net.op("ARG_MAX", y, axis, out=Codes("int32"), kind="ArgMax", outputType=2)
+
+    model = tmp_path / "gated.tflite"
+    [sample] = save_net(model, "int8", gated)
+    emit(model, tmp_path / "gated.h", "--layer-hook")
+    (tmp_path / "dump").mkdir()
+    build_and_run(
+        tmp_path,
+        f"""
+        ARMQ_ALIGNED static uint8_t arena[GATED_ARENA_BYTES];
+        static const int8_t codes[] = {{{", ".join(map(str, np.load(sample).ravel()))}}};
+        {DUMP}
+        int main(void) {{
+          const armq_context model = {{.arena = arena, .arena_bytes = sizeof arena,
+                                      .user = "dump"}};
+          memcpy(gated_input0(&model), codes, sizeof codes);
+          return gated_run_with_hook(&model, dump);
+        }}
+        """,
+    )
+    dumped = [np.load(path) for path in (tmp_path / "dump").iterdir()]
+    assert [array.size for array in dumped if array.dtype == np.int32] == [9 * 8]
+    call("diff", model, sample, "--against", tmp_path / "dump")
 
 
 def test_the_input_comes_by_rows(tmp_path):
@@ -306,7 +341,7 @@ def test_cmake_passes_each_keyword_on(tmp_path):
         include({ROOT}/cmake/armqAddModel.cmake)
         armq_add_model(digits C MODEL {DIGITS} ISA helium SECTION .weights SELF_TEST sample.npy
                        LAYER_HOOK SAVE_MEMORY)
-        armq_add_model(in_cpp MODEL {DIGITS} BATCH 1)
+        armq_add_model(in_cpp MODEL {DIGITS} BATCH 1 INPUT_ROWS OVERHEAD 0)
         add_executable(app main.c)
         target_link_libraries(app PRIVATE digits)
     """)
@@ -316,4 +351,6 @@ def test_cmake_passes_each_keyword_on(tmp_path):
     tool(tmp_path, "build/app")
     assert ".weights" in tool(tmp_path, "size", "-A", "build/app")
     assert "--isa helium" in (tmp_path / "build/armq_models/digits/digits.h").read_text()
-    assert (tmp_path / "build/armq_models/in_cpp/in_cpp.hpp").exists()
+    call("emit", DIGITS, "-o", tmp_path / "in_cpp.hpp", "--input-rows", "--overhead", 0)
+    built = tmp_path / "build/armq_models/in_cpp/in_cpp.hpp"
+    assert built.read_text() == (tmp_path / "in_cpp.hpp").read_text()

@@ -11,11 +11,13 @@
 #include <utility>
 #include <vector>
 
+#include "armq/core/lean/algorithm.hpp"
 #include "armq/firmware/emit/names.hpp"
 #include "armq/firmware/emit/options.hpp"
 #include "armq/firmware/emit/text.hpp"
 #include "armq/firmware/freeze.hpp"
 #include "armq/firmware/plan.hpp"
+#include "armq/planner/alias.hpp"
 
 namespace armq::detail::firmware {
 
@@ -73,6 +75,18 @@ inline std::string described_call(const Program& program, const planner::Callout
   return text;
 }
 
+/// Whether it is a sum or a widened operand, which its own layer goes on with. In a dump, `diff`
+/// could take such a tensor for the codes of a layer.
+inline bool is_wide_intermediate(const Graph& graph, ValueId value) {
+  const NodeId maker = graph.producer(value);
+  const DType dtype = graph.dtype(value);
+  if ((dtype != DType::int32 && dtype != DType::int48) || graph.name(maker).empty()) return false;
+  return holds_for_any(graph.users(value), [&](NodeId user) {
+    return graph.name_id(user) == graph.name_id(maker) &&
+           (!planner::keeps_order(graph, user) || is_wide_intermediate(graph, graph.output(user)));
+  });
+}
+
 inline void add_steps(Emission& model, const Program& program, const Graph& graph) {
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
     const planner::StepNote& note = program.notes[i];
@@ -86,7 +100,7 @@ inline void add_steps(Emission& model, const Program& program, const Graph& grap
     }
     if (i == 0 && program.steps[i].kind == planner::job_kind<planner::Bands>)
       model.input_rows = program.job<planner::Bands>(program.steps[i]).input_rows;
-    if (note.result != ValueId::none && note.is_stored)
+    if (note.result != ValueId::none && note.is_stored && !is_wide_intermediate(graph, note.result))
       step.result = Emission::Placed{step.layer, graph.type(note.result), note.offset};
     model.steps.push_back(std::move(step));
   }
