@@ -106,6 +106,7 @@ inline Inputs inputs_in(const nb::dict& named) {
 inline std::vector<NamedTensor> arrays_of(const nb::dict& named) {
   std::vector<NamedTensor> arrays;
   const Inputs inputs = inputs_in(named);
+  arrays.reserve(inputs.arrays.size());
   for (const StoredArray& array : inputs.arrays)
     arrays.push_back({array.name, released([&] { return array.whole(); })});
   return arrays;

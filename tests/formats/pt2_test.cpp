@@ -95,11 +95,11 @@ struct Members {
   std::string outcome(Index batch = 1) const { return outcome_of(bytes_of(packed()), batch); }
 };
 
-void collect_rows(format::Json graph, std::set<std::string_view>& rows) {
-  for (const format::Json node : graph["nodes"]) {
+void collect_rows(detail::Json graph, std::set<std::string_view>& rows) {
+  for (const detail::Json node : graph["nodes"]) {
     if (const format::Operator* row = format::Target::named(node["target"].text()).row)
       rows.insert(row->name);
-    for (const format::Json input : node["inputs"])
+    for (const detail::Json input : node["inputs"])
       collect_rows(input["arg"].front()["graph"], rows);
   }
 }

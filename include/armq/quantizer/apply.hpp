@@ -148,6 +148,7 @@ inline Result<Scheme> fitted(Scheme scheme, const Graph& graph, const Sites& sit
 /// outputs of the original, and its tensors are those that the scheme's codes stand for.
 inline Result<Graph> float_twin(Graph graph, const Sites& sites, const Scheme& scheme) {
   std::vector<Scheme::Gains> all;
+  all.reserve(scheme.layers.size());
   for (const Scheme::Layer& layer : scheme.layers) all.push_back(layer.gains);
   for (const Bundle& bundle : BundleFinder(graph, sites).bundles)
     for (const auto& [clamp, axis] : bundle.clamps) {

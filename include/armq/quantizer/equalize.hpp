@@ -107,6 +107,7 @@ class Equalizer {
   std::vector<float> best_gains() const {
     const std::vector<float> ones(shares_.size(), 1);
     std::vector<double> plain;
+    plain.reserve(readers_.size());
     for (const ReaderNoise& noise : readers_) plain.push_back(std::max(noise(ones), 1e-300));
     std::vector<float> best;
     double least = 0.95 * static_cast<double>(readers_.size());

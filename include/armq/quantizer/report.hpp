@@ -26,6 +26,7 @@ inline std::string if_known(std::optional<std::int64_t> number) {
 
 inline std::vector<std::string> tensor_labels(const Quantized& made) {
   std::vector<std::string> names;
+  names.reserve(made.scheme.tensors.size());
   for (const Scheme::Codes& codes : made.scheme.tensors) names.push_back(codes.name);
   return short_names(names);
 }
@@ -48,6 +49,7 @@ inline const Cells step_headings{">step",      "widened to int16", ">SQNR",
 
 inline std::vector<Cells> trial_rows(const Quantized& made) {
   std::vector<Cells> rows;
+  rows.reserve(made.trials.size());
   for (const auto& [method, with, without, is_kept] : made.trials)
     rows.push_back(
         {std::string(method), in_decibels(with), in_decibels(without), is_kept ? "yes" : "no"});
@@ -151,6 +153,7 @@ inline std::string html_of(const Quantized& made) {
                              const std::vector<Cells>& all) {
     if (all.empty()) return;
     std::vector<detail::page::Row> rows;
+    rows.reserve(all.size());
     for (const Cells& cells : all) rows.push_back({cells});
     page.heading(title);
     page.table(headings, rows);

@@ -153,6 +153,7 @@ inline Result<std::vector<Spread>> survey(const Graph& graph, const Sites& sites
                                           const std::vector<Index>& channel_axes,
                                           const Bench& bench, const Runs& runs) {
   std::vector<Surveyor> surveyors;
+  surveyors.reserve(sites.tensors.size());
   for (const Site& site : sites.tensors)
     surveyors.emplace_back(graph, site, channel_axes.empty() ? -1 : channel_axes[surveyors.size()]);
   ARMQ_LET(plan, ProbedPlan::make(graph, sites, probes_of_sites(graph, sites), bench));

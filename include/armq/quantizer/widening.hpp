@@ -153,6 +153,7 @@ class Widening {
              (products.wide(with, of_makers) - before + per_element * candidate.elements);
     };
     std::vector<double> worths;
+    worths.reserve(candidates_.size());
     for (const Candidate& candidate : candidates_) worths.push_back(worth(candidate));
     const auto best = candidates_.begin() + (std::ranges::max_element(worths) - worths.begin());
     std::vector<std::size_t> sites = std::move(best->sites);

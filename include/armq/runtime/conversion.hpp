@@ -77,7 +77,7 @@ void quantize_narrow(std::span<const std::byte> reals, std::span<std::byte> into
     const int tie = (whole & 1) | ties_away;
     const int up = int{rest > 0.5F} | (int{rest == 0.5F} & tie);
     const int down = int{rest < -0.5F} | (int{rest == -0.5F} & tie);
-    return static_cast<Code>(whole + up - down + zero);
+    return static_cast<Code>(whole + up - down + zero);  // NOLINT(*-widening-cast): it fits int.
   });
 }
 

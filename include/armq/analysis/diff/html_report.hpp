@@ -68,6 +68,7 @@ class DiffPage {
   void effects() {
     if (report_.effects.empty()) return;
     std::vector<page::Mark> shares;
+    shares.reserve(report_.effects.size());
     for (const LayerEffect& effect : report_.effects)
       shares.push_back({effect.layer, 100 * effect.share, percent(effect.share),
                         report_.layers[effect.layer].parts});
