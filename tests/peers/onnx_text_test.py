@@ -72,7 +72,8 @@ def test_shapes_that_cannot_work(shapes: list[str], message: str, tmp_path: Path
 def test_an_array_that_misses_a_fixed_axis(tmp_path: Path) -> None:
     np.save(tmp_path / "x.npy", np.zeros((1, 4, 7, 2), np.float32))
     words = ["run", saved(POOLED.model(), tmp_path), tmp_path / "x.npy", "-o", tmp_path / "out"]
-    assert "takes 2 inputs, but got 1" in command.call(*words, status=2).stderr
+    said = command.call(*words, status=2).stderr
+    assert "takes 2 inputs (x: float32[?,2,?,?], mask: float32[?,1,?,1]), but got 1" in said
     said = command.call(*words, tmp_path / "x.npy", status=2).stderr
     assert "has the shape [1,4,7,2], but the input 'x' is [?,2,?,?]" in said
 

@@ -107,7 +107,7 @@ def test_dynamic_linear_layers(rounded, symmetric: bool, tmp_path: Path) -> None
         outputs.append(p.aten("linear.default", given @ w.T, given, weight=w))
     check(p, outputs, tmp_path)
     kernels = products(tmp_path)
-    assert all(kernel.endswith(("pairs", "quads")) for kernel in kernels[:2])
+    assert all(kernel.endswith(("pairs", "quads", "picked")) for kernel in kernels[:2])
     assert kernels[2:] == ["packed_linear"] * 3
     command.call("diff", tmp_path / "model.pt2", tmp_path / "input_0.npy")
 
