@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "armq/passes/annotate/pipeline.hpp"
+#include "armq/quantizer/judge.hpp"
 #include "cli/quantization.hpp"
 
 namespace armq {
@@ -62,6 +63,17 @@ TEST(Annotation, KeepsTheCodesThatABackendFixes) {
   EXPECT_EQ(made->scheme.tensors[2], (Scheme::Codes{"gate", DType::int16, 0x1p-14F, 0}));
   EXPECT_EQ(made->scheme.tensors.size(), 4);
   EXPECT_GT(made->steps.back().sqnr, 30);
+}
+
+TEST(Noise, OneLuckySampleDecidesNothing) {
+  using detail::quantizer::Noise;
+  const Noise usual{{{1e-3, 2e-3, 1e-3, 3e-3, 2e-3, 1e-1}}};
+  const Noise lucky{{{2e-3, 1e-3, 2e-3, 2e-3, 3e-3, 1e-3}}};
+  const Noise halved{{{5e-4, 1e-3, 6e-4, 1e-3, 1e-3, 5e-2}}};
+  EXPECT_GT(lucky.sqnr(), halved.sqnr());
+  EXPECT_FALSE(lucky.is_clearly_below(usual, 0));
+  EXPECT_TRUE(halved.is_clearly_below(usual, 0));
+  EXPECT_FALSE(usual.is_clearly_below(halved, 0));
 }
 
 TEST(Histogram, IsTheSameInAnyOrder) {

@@ -179,7 +179,7 @@ class Calibration {
       if (!(draft.methods.*method)) continue;
       ARMQ_LET(other, drafter.without(draft, method));
       ARMQ_LET(others, noise_of(other, judge));
-      const bool helps = noise.merit() + method_margin(method) >= others.merit();
+      const bool helps = !others.is_clearly_below(noise, method_margin(method));
       trials.push_back({name, noise.sqnr(), others.sqnr(), helps});
       if (helps) continue;
       draft = std::move(other);

@@ -24,39 +24,43 @@ struct Noise {
   std::vector<std::vector<double>> shares;
 
   /// The mean in dB over the outputs that have any noise.
-  double sqnr() const { return mean_of(sqnr_of); }
+  double sqnr() const {
+    constexpr double exact = 1e-12;
+    double sum = 0, count = 0;
+    for (const std::vector<double>& samples : shares) {
+      if (std::ranges::max(samples) < exact) continue;
+      sum += sqnr_of(samples);
+      count += 1;
+    }
+    return count == 0 ? decibels(exact) : sum / count;
+  }
 
   static double sqnr_of(const std::vector<double>& samples) {
     return decibels(std::accumulate(samples.begin(), samples.end(), 0.0) /
                     static_cast<double>(samples.size()));
   }
 
-  /// For choosing. A classifier's noise comes from the few samples that it doubts, so its SQNR
-  /// alone would decide by chance; the mean of the samples' own SQNRs alone would overlook rare
-  /// clipping.
-  double merit() const {
-    const double typical = mean_of([](const std::vector<double>& samples) {
-      double sum = 0;
-      for (const double share : samples) sum += decibels(share + inaudible);
-      return sum / static_cast<double>(samples.size());
-    });
-    return (sqnr() + typical) / 2;
+  /// Whether it is lower than `other` by more than `margin` dB, and not by chance. A classifier's
+  /// noise comes from the few samples that it doubts, so its SQNR alone would often mislead.
+  bool is_clearly_below(const Noise& other, double margin) const {
+    const auto samples = static_cast<double>(shares[0].size());
+    double sum = 0, squares = 0;
+    for (std::size_t sample = 0; sample < shares[0].size(); ++sample) {
+      double gain = 0;
+      for (std::size_t output = 0; output < shares.size(); ++output)
+        gain += decibels(shares[output][sample] + inaudible) -
+                decibels(other.shares[output][sample] + inaudible);
+      gain /= static_cast<double>(shares.size());
+      sum += gain;
+      squares += gain * gain;
+    }
+    const double mean = sum / samples;
+    const double standard_error =
+        std::sqrt(std::max(squares / samples - mean * mean, 0.0) / (samples - 1));
+    return sqnr() > other.sqnr() + margin && mean - 2 * standard_error > margin;
   }
 
   static double decibels(double share) { return -10 * std::log10(share); }
-
- private:
-  template <class Measure>
-  double mean_of(const Measure& measure) const {
-    constexpr double exact = 1e-12;
-    double sum = 0, count = 0;
-    for (const std::vector<double>& samples : shares) {
-      if (std::ranges::max(samples) < exact) continue;
-      sum += measure(samples);
-      count += 1;
-    }
-    return count == 0 ? decibels(exact) : sum / count;
-  }
 };
 
 class Judge {

@@ -111,7 +111,7 @@ inline Result<std::vector<Noise>> noises_of(const std::vector<Candidate>& candid
   return noises;
 }
 
-/// As in `Noise::merit`, all samples together count for half, and each on its own for the rest.
+/// All samples together count for half. Each on its own counts for the rest, or a few would decide.
 inline void share_out_noise(std::vector<Candidate>& candidates, const std::vector<Noise>& noises) {
   for (std::size_t output = 0; !noises.empty() && output < noises[0].shares.size(); ++output) {
     const std::size_t samples = noises[0].shares[output].size();
