@@ -75,6 +75,8 @@ TEST(ConvPlanning, ChoosesTheKernelThatSuitsTheKindOfLayer) {
             "sliding_pairs");
   EXPECT_EQ(chosen(padded_problem(DType::int8, {1, 9, 9, 32}, 32, 7, 32), Isa::avxvnni),
             "depthwise_quads");
+  EXPECT_EQ(chosen(padded_problem(DType::float32, {1, 48, 48, 8}, 8, 3), Isa::avx512vnni),
+            "direct");
 }
 
 TEST(ConvPlanning, ChangesToStreamingModeOnlyForLargeDenseLayers) {
@@ -97,6 +99,17 @@ TEST(ConvPlanning, ReadsBytesInPlaceWhereTheDotTakesThemAsTheyAre) {
   EXPECT_FALSE(in_place(12, Isa::i8mm));  // Its last step would read past the input.
   EXPECT_FALSE(in_place(24, Isa::neon));
   EXPECT_FALSE(in_place(24, Isa::avxvnni));
+}
+
+TEST(ConvPlanning, SharesInputsOnlyAmongPixelsOfOneRow) {
+  const auto shares = [](const Shape& input, Index size = 3) {
+    return padded_problem(DType::int8, input, 8, size).plan(Isa::avx512vnni)->direct.shares_inputs;
+  };
+  EXPECT_TRUE(shares({1, 9, 12, 8}));
+  EXPECT_TRUE(shares({1, 1, 29, 8}));
+  EXPECT_FALSE(shares({1, 9, 10, 8}));
+  EXPECT_FALSE(shares({1, 9, 12, 6}));  // A step would hold channels of two pixels.
+  EXPECT_FALSE(shares({1, 9, 12, 8}, 1));
 }
 
 TEST(ConvPlanning, ScratchDoesNotGrowWithBatchOrVolume) {

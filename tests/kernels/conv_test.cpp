@@ -224,6 +224,25 @@ TEST_P(DirectKernels, MatchTheReferenceOnEveryWidthOfPanel) {
   }
 }
 
+// Neighbouring pixels share their loads if they lie in one row, and a row may end within a tile.
+TEST_P(DirectKernels, MatchTheReferenceOnFewChannels) {
+  for (const Index width : {4, 8, 10, 20, 29}) {
+    for (const Index inputs : {2, 4, 8, 12}) {
+      const Index height = width % 4 == 1 ? 1 : dice.between(4, 7), pad = dice.between(0, 1);
+      const Window window{{3, 1, 1, 1, 1}, {3, 1, 1, pad, pad}};
+      Problem problem(dice, type(),
+                      {{1, height, width + 2 - 2 * pad, inputs}, window, dice.between(1, 16)});
+      if (dice.one_in(2)) {
+        add_random_options(dice, problem);
+      } else if (type() != DType::float32) {
+        problem.factors = {FixedPoint::nearest(1.0 / 1200, 15)};
+        problem.stage.dtype = type();
+      }
+      EXPECT_EQ(compare(problem), suits_dot(problem));
+    }
+  }
+}
+
 // The stages that outer products finish in streaming mode, over several strips, runs and panels.
 TEST_P(OuterKernels, MatchTheReferenceOnEveryStreamedStage) {
   for (int trial = 0, streamed = 0; streamed < 24 && !HasFailure(); ++trial) {

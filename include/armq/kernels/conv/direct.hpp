@@ -8,8 +8,8 @@
 
 #include "armq/kernels/conv/epilogue.hpp"
 #include "armq/kernels/conv/fused.hpp"
-#include "armq/kernels/conv/narrow_tile.hpp"
 #include "armq/kernels/conv/stage.hpp"
+#include "armq/kernels/conv/thin_panel.hpp"
 #include "armq/kernels/conv/tile.hpp"
 
 namespace armq::detail {
@@ -47,7 +47,10 @@ ARMQ_INLINE Product<Sum> segment_product(const Job& job, const Panel& panel,
                      first_step * step_bytes),
           ((end == run_count ? steps : runs[end].first_step) - first_step) * step_bytes,
           start,
-          plan.reproducible};
+          plan.reproducible,
+          nullptr,
+          nullptr,
+          plan.direct.shares_inputs ? plan.axes[3].slot_bytes : 0};
 }
 
 /// Sums `count` pixels of a block, from its `first`, segment by segment.

@@ -94,6 +94,13 @@ constexpr void place_slots(ConvPlan& plan) {
   plan.direct.fused = !plan.output.epilogue.has_table || long_rows;
 }
 
+/// Whether each run is the slots of a window's row, and the next pixel's starts one slot on.
+constexpr bool suits_row_tile(const ConvPlan& plan) {
+  const BlockedAxis& row = plan.axes[3];
+  return taps_in_row(plan) == row_tile_taps && row.step == 1 && row.slot_bytes % 4 == 0 &&
+         plan.sum.cuts == 1 && (row.block % row_tile_pixels == 0 || row.block == block_stops(plan));
+}
+
 template <>
 struct AlgorithmPlanner<ConvAlgorithm::direct> {
   static constexpr bool applies(const ConvPlan& plan, const WeightBounds& bounds) {
@@ -127,6 +134,7 @@ struct AlgorithmPlanner<ConvAlgorithm::direct> {
 
   static constexpr void place(ConvPlan& plan, const ConvLayer& layer, const WeightBounds& bounds) {
     limit_segments(plan, layer, bounds, PlainOrder{plan.sum.rows});
+    plan.direct.shares_inputs = suits_row_tile(plan);
     place_sum(plan, weight_bytes(plan), plan.direct.in_place ? 0 : staged_bytes(plan));
   }
 
@@ -153,8 +161,19 @@ struct AlgorithmPlanner<ConvAlgorithm::direct> {
     return threes ? 3 : panel_vectors(isa, false);
   }
 
+  /// The share of the multiply-adds that is left if narrow tiles take the layer.
+  static constexpr double narrow_share(const ConvPlan& plan) {
+    const IsaDescription& isa = describe(plan.isa);
+    const Index channels = plan.panels.group_channels;
+    if (!has_thin_tiles(isa, plan.kernel.dot) || plan.reproducible ||
+        !suits_narrow_tile(isa.lanes, channels, plan.sum.rows, plan.sum.row_steps))
+      return 1;
+    // Half a vector in place of one, or one and a half in place of two, and the sum of the lanes.
+    return channels > isa.lanes ? 0.8 : 0.55;
+  }
+
   static constexpr double cycles(const ConvPlan& plan) {
-    double products = product_cycles(plan, steps_to_spill);
+    double products = product_cycles(plan, steps_to_spill) * narrow_share(plan);
     if (plan.kernel.dot == DotKind::byte_pairs)  // Its weights are widened as they are loaded.
       products = products * 1.02 + sum_vectors(plan);
     const double staging = plan.direct.in_place ? 0 : staging_operations(plan, pixel_vectors(plan));

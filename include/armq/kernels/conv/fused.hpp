@@ -7,7 +7,7 @@
 #include <type_traits>
 
 #include "armq/kernels/conv/epilogue.hpp"
-#include "armq/kernels/conv/narrow_tile.hpp"
+#include "armq/kernels/conv/thin_panel.hpp"
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
@@ -55,23 +55,18 @@ ARMQ_KERNEL Index rescale_tiles(const Line& line, const Product<std::int32_t>& g
 }
 
 /// Does the whole tiles of a line, and returns the number of their pixels. `Adapted` may wrap
-/// each tile. Without `AllTiles`, it leaves a narrow panel undone.
+/// each tile. Without `AllTiles`, it leaves a thin panel undone.
 template <class Dot, class Code, template <class> class Adapted = std::type_identity_t,
           bool AllTiles = true>
 Index multiply_fused(const Line& line, const Product<std::int32_t>& product) {
   const Panel& panel = line.panel;
   constexpr Index widest = describe(native_isa).tile.vectors;
   Index done = 0;
-  if constexpr (has_narrow_tiles<Dot>) {
-    if (suits_narrow_tile(product, panel)) {
-      if constexpr (AllTiles)
-        with_constant<2>(panel.vectors, [&]<Index Width>() {
-          using Tile = Adapted<NarrowTile<Dot, Width>>;
-          done = rescale_tiles<Tile, Code, Tile::height, Width>(line, product);
-        });
-      return done;
-    }
-  }
+  const bool is_thin = with_thin_tile<Dot>(product, panel, [&]<class Tile>() {
+    if constexpr (AllTiles)
+      done = rescale_tiles<Adapted<Tile>, Code, Tile::height, Tile::width>(line, product);
+  });
+  if (is_thin) return done;
   with_constant<widest>(panel.vectors, [&]<Index Width>() {
     constexpr Index height = tile_rows(describe(native_isa), Dot::kind, Width);
     using Tile = Adapted<RegisterTile<Dot, false, height, Width>>;

@@ -87,6 +87,22 @@ constexpr Index tile_rows(const IsaDescription& isa, DotKind dot, Index vectors)
   return dot == DotKind::picks && vectors == 2 ? 4 : tile_rows(isa, vectors);
 }
 
+/// Those of thin_panel.hpp. With fewer lanes, a panel is seldom thin.
+constexpr bool has_thin_tiles(const IsaDescription& isa, DotKind dot) {
+  return isa.lanes >= 16 && dot != DotKind::byte_pairs;
+}
+
+/// A `RowTile` takes groups of so many neighbours, and a window so wide.
+inline constexpr Index row_tile_pixels = 4, row_tile_taps = 3;
+
+/// Whether `channels` leave half of one vector or of two empty, and a sum of so many `runs` of
+/// `steps` is long enough to pay for adding two lanes up.
+constexpr bool suits_narrow_tile(Index lanes, Index channels, Index runs, Index steps) {
+  const Index vectors = channels > lanes ? 2 : 1, halves = 2 * vectors - 1;
+  return 2 * channels <= halves * lanes &&
+         runs * ((steps + 1) / 2) * halves + 4 * vectors < runs * steps * vectors;
+}
+
 template <ConvAlgorithm Algorithm, class P, DotKind Dot>
 struct ConvKernel {
   using Precision = P;

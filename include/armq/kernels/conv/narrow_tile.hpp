@@ -7,22 +7,18 @@
 #include <cstdint>
 #include <cstring>
 
-#include "armq/kernels/conv/items.hpp"
 #include "armq/kernels/conv/tile.hpp"
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {
 namespace convolution {
 
-/// Whether the sum is long enough to pay for adding the two lanes up, and its order is free.
-template <class Sum>
-ARMQ_INLINE bool suits_narrow_tile(const Product<Sum>& product, const Panel& panel) {
-  const Index halves = 2 * panel.vectors - 1;
-  if (product.reproducible || panel.vectors > 2 || 2 * panel.channels > halves * lanes)
-    return false;
-  const Index runs = product.runs_end - product.runs;
-  const Index steps = (product.runs->end - product.runs->begin) / 4;
-  return runs * ((steps + 1) / 2) * halves + 4 * panel.vectors < runs * steps * panel.vectors;
+/// The inputs of two steps in each pair of lanes. With one, the second lane has zeros.
+template <class Sum, Index Steps, class TwoWords = std::int64_t>
+ARMQ_INLINE auto broadcast_steps(const std::byte* from) {
+  TwoWords words = 0;
+  std::memcpy(&words, from, 4 * Steps);
+  return simd::bits_as<Sum>(simd::Batch<TwoWords>(words));
 }
 
 /// As `RegisterTile`, on the same packed weights.
@@ -31,7 +27,7 @@ class NarrowTile {
  public:
   using Sum = typename Dot::Sum;
   using Vector = typename Dot::Vector;
-  static constexpr Index height = 8;
+  static constexpr Index height = 8, width = Width;
 
   static Lookahead lookahead(const Product<Sum>&, Index) { return {}; }
 
@@ -68,7 +64,7 @@ class NarrowTile {
   static constexpr Index halves = 2 * Width - 1, weight_step = Width * lanes * Dot::weight_bytes;
 
   /// A lone last step has zeros for the inputs and weights of its partner.
-  template <Index Steps, class TwoWords = std::int64_t>
+  template <Index Steps>
   ARMQ_INLINE void add_steps(Index at, const std::byte* packed) {
     Vector weights[halves];
     ARMQ_UNROLL
@@ -81,9 +77,7 @@ class NarrowTile {
     }
     ARMQ_UNROLL
     for (Index r = 0; r < height; ++r) {
-      TwoWords words = 0;
-      std::memcpy(&words, rows_[r] + at, 4 * Steps);
-      const Vector inputs = simd::bits_as<Sum>(simd::Batch<TwoWords>(words));
+      const Vector inputs = broadcast_steps<Sum, Steps>(rows_[r] + at);
       ARMQ_UNROLL
       for (Index h = 0; h < halves; ++h) sums_[r][h] = Dot::add(sums_[r][h], inputs, weights[h]);
     }
@@ -93,30 +87,6 @@ class NarrowTile {
   const std::byte* rows_[height];
   Rows<const Sum> start_;
 };
-
-/// With fewer lanes, a panel is seldom narrow.
-template <class Dot>
-inline constexpr bool has_narrow_tiles = lanes >= 16 && Dot::kind != DotKind::byte_pairs;
-
-/// As `multiply`, but with narrow tiles for as many pixels as they suit.
-template <class Dot, bool Depthwise = false, bool AllTiles = true, class Sum = typename Dot::Sum>
-void multiply_panel(Product<Sum> product, Sink<Sum> sink, Index count, const Panel& panel) {
-  if constexpr (has_narrow_tiles<Dot> && !Depthwise) {
-    if (suits_narrow_tile(product, panel)) {
-      with_constant<2>(panel.vectors, [&]<Index Width>() {
-        using Tile = NarrowTile<Dot, Width>;
-        const Index done = count - count % Tile::height;
-        Lookahead none{};
-        multiply_tiles<Tile, Tile::height, Width>(product, sink, 0, done, none);
-        product.pixels += done;
-        product.start.data += done * product.start.stride;
-        sink.rows.data += done * sink.rows.stride;
-        count -= done;
-      });
-    }
-  }
-  multiply<Dot, Depthwise, AllTiles>(product, sink, count, panel.vectors);
-}
 
 }  // namespace convolution
 }  // namespace ARMQ_ISA_NAMESPACE

@@ -77,9 +77,10 @@ struct ConvSum {
 };
 
 struct DirectPlan {
-  bool in_place = false;   ///< The input is as the dot takes it, so its pixels are the slots.
-  bool fused = false;      ///< Whole tiles are rescaled as they leave their registers.
-  bool one_pixel = false;  ///< It is the product of a matrix and a vector.
+  bool in_place = false;       ///< The input is as the dot takes it, so its pixels are the slots.
+  bool fused = false;          ///< Whole tiles are rescaled as they leave their registers.
+  bool one_pixel = false;      ///< It is the product of a matrix and a vector.
+  bool shares_inputs = false;  ///< Neighbouring pixels can share their loads, in a `RowTile`.
   /// A weight less its zero point may not fit a byte. The sum then runs over the window this many
   /// times, with bytes that add up to the weight.
   Index passes = 1;

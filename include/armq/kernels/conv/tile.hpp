@@ -95,6 +95,7 @@ struct Product {
   bool reproducible = false;  ///< Floats are added in order, each by a fused multiply-add.
   const std::int32_t* row_terms = nullptr;  ///< One for each pixel. Only `WithRowTerms` adds them.
   const std::int32_t* windows = nullptr;    ///< They lead `simd::PickedTile`, in place of the runs.
+  Index slot_bytes = 0;  ///< If not zero, pixels lie as `RowTile` takes them, this far apart.
 };
 
 using simd::Lookahead;

@@ -14,8 +14,8 @@
 #include <type_traits>
 
 #include "armq/kernels/conv/epilogue.hpp"
-#include "armq/kernels/conv/narrow_tile.hpp"
 #include "armq/kernels/conv/stage.hpp"
+#include "armq/kernels/conv/thin_panel.hpp"
 #include "armq/kernels/conv/winograd_form.hpp"
 #include "armq/kernels/conv/winograd_guard.hpp"
 #include "armq/kernels/conv/winograd_transform.hpp"
