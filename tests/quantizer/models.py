@@ -112,6 +112,14 @@ def uneven_channels(n):
     return conv(n, x, (8, 1, 3, 3), gains=1 / gains, group=8, pads=[1] * 4)
 
 
+def one_large_channel(n):
+    """The gains that suit int8 data leave the weights that read the small channels few codes."""
+    gains = np.resize([1] + [1 / 30] * 15, 16)
+    x = relu(n, conv(n, n.input(1, 16, 16, 16, low=-1, high=1), (16, 16, 1, 1), gains=gains))
+    weights = n.random.normal(size=(8, 16, 3, 3)) / np.sqrt(gains)[:, None, None]
+    return n.raw("Conv", x, n.constant(weights))
+
+
 def few_directions(n):
     """The second layer's 48 inputs follow from 4, so its weights can make up for each other."""
     return linear(n, linear(n, n.input(1, 32, 4), 4, 48), 48, 8)

@@ -223,6 +223,15 @@ def test_mixed_precision_widens_what_helps(tmp_path):
     assert job.sqnr() > goal - 2
 
 
+def test_mixed_precision_reaches_what_a16w8_does(tmp_path):
+    job = Job.of(models.one_large_channel, tmp_path)
+    samples = [job.draw() for _ in range(16)]
+    goal = job.quantize("--precision", "a16w8", samples=samples)["sqnr"] - 1
+    report = job.quantize("--precision", "mixed", "--sqnr", goal, samples=samples)
+    assert report["meets_goal"]
+    assert job.sqnr() > goal - 2
+
+
 def test_the_share_of_wide_multiply_adds_counts_every_kind_of_layer(tmp_path):
     def layers(n):
         x = models.conv(n, n.input(1, 3, 4, 5), (2, 3, 1, 1))

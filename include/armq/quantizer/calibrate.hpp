@@ -7,14 +7,14 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "armq/firmware/estimate.hpp"
-#include "armq/quantizer/outcome.hpp"
+#include "armq/quantizer/mixed.hpp"
 #include "armq/quantizer/sample_checks.hpp"
-#include "armq/quantizer/widening.hpp"
 #include "armq/targets/verdict.hpp"
 
 namespace armq::detail::quantizer {
@@ -109,11 +109,13 @@ class Calibration {
     ARMQ_TRY(try_without_each_method(draft, drafter, judge, made.trials));
     draft.moments = nullptr;
 
-    ARMQ_LET(widths, choose_widths(draft, {&judge, &second}, made));
-    made.scheme = draft.scheme(widths);
-    ARMQ_LET(quantized, draft.quantized(widths));
+    ARMQ_LET(mix, choose_widths(draft, drafter, {&judge, &second}));
+    made.scheme = mix.draft.scheme(mix.widths);
+    ARMQ_LET(quantized, mix.draft.quantized(mix.widths));
     made.model.graph = std::move(quantized);
-    for (const Spread& spread : draft.surveyed->spreads) made.histograms.push_back(spread.all);
+    made.shortfall = shortfall_of(mix.steps.back());
+    made.steps = std::move(mix.steps);
+    for (const Spread& spread : mix.draft.surveyed->spreads) made.histograms.push_back(spread.all);
     ARMQ_TRY(add_warnings(made, judge));
     return made;
   }
@@ -220,62 +222,35 @@ class Calibration {
     return !options_->arena_bytes || step.arena_bytes <= options_->arena_bytes;
   }
 
-  /// Which sites have 16 bits beyond what the draft says. It fills in the steps that led there.
-  Result<std::vector<char>> choose_widths(const Draft& draft, const Judges& judges,
-                                          Quantized& made) const {
+  Result<Mix> choose_widths(const Draft& draft, const Drafter& drafter,
+                            const Judges& judges) const {
     const Products products(draft.surveyed->graph, draft.surveyed->sites);
-    std::vector<char> widths(draft.surveyed->sites.tensors.size());
-    ARMQ_LET(first, step_of(draft, widths, products));
-    ARMQ_LET(sqnr, least_sqnr(draft, judges, widths));
-    first.sqnr = sqnr;
-    made.steps.push_back(first);
-    if (!fits(first)) {
-      made.shortfall =
-          words("the arena takes ", grouped(*first.arena_bytes), " bytes in int8 already");
-    } else if (options_->activations == Activations::mixed) {
-      ARMQ_TRY(widen(draft, judges, products, widths, made.steps));
-      if (options_->sqnr > made.steps.back().sqnr)
-        made.shortfall =
-            words("the outputs reach ", fixed(std::floor(10 * made.steps.back().sqnr) / 10, 1),
-                  " dB at best");
-    }
-    return widths;
+    const std::vector<char> none(draft.surveyed->sites.tensors.size());
+    ARMQ_LET(first, step_of(draft, none, products));
+    ARMQ_LET(narrow_sqnr, least_sqnr(draft, judges, none));
+    first.sqnr = narrow_sqnr;
+    const Mix narrow{draft, none, {first}};
+    if (options_->activations != Activations::mixed || !fits(first)) return narrow;
+
+    ARMQ_LET(refusals, refusals_of(draft, none));
+    const auto gauge =
+        [&](const Draft& tried,
+            const std::vector<char>& widths) -> Result<std::optional<Quantized::Step>> {
+      ARMQ_LET(step, step_of(tried, widths, products));
+      ARMQ_LET(refused, refusals_of(tried, widths));
+      if (!fits(step) || refused > refusals) return std::optional<Quantized::Step>();
+      ARMQ_LET(sqnr, least_sqnr(tried, judges, widths));
+      step.sqnr = sqnr;
+      return std::optional(std::move(step));
+    };
+    return Mixer(bench_, drafter, products, gauge, options_->sqnr).run(narrow);
   }
 
-  /// Ends at the first step that meets the goal, or else at the one with the least noise.
-  Status widen(const Draft& draft, const Judges& judges, const Products& products,
-               std::vector<char>& best, std::vector<Quantized::Step>& steps) const {
-    const auto is_enough = [&] { return options_->sqnr && steps.back().sqnr >= *options_->sqnr; };
-    if (is_enough()) return {};
-    ARMQ_LET(widening, Widening::make(draft, bench_, products));
-    ARMQ_LET(refusals, refusals_of(draft, best));
-    constexpr std::size_t most_steps = 100;
-    const std::size_t all = widening.left(), at_once = (all + most_steps - 1) / most_steps;
-    std::vector<char> widths = best;
-    std::size_t best_step = 0;
-    while (widening.left() != 0 && !is_enough()) {
-      std::vector<char> wider = widths;
-      std::vector<std::string> names;
-      for (std::size_t i = 0; i < at_once && widening.left() != 0; ++i)
-        for (const std::size_t site : widening.take(wider, products))
-          names.push_back(draft.surveyed->sites.tensors[site].name);
-      bench_.report("tensors tried", all - widening.left(), all);
-      ARMQ_LET(step, step_of(draft, wider, products));
-      ARMQ_LET(refused, refusals_of(draft, wider));
-      if (!fits(step) || refused > refusals) continue;
-      ARMQ_LET(sqnr, least_sqnr(draft, judges, wider));
-      step.widened = std::move(names);
-      step.sqnr = sqnr;
-      steps.push_back(std::move(step));
-      widths = std::move(wider);
-      constexpr double worth_a_step = 0.05;
-      if (is_enough() || steps.back().sqnr > steps[best_step].sqnr + worth_a_step) {
-        best_step = steps.size() - 1;
-        best = widths;
-      }
-    }
-    bench_.report("tensors tried", all, all);
-    steps.resize(best_step + 1);
+  std::string shortfall_of(const Quantized::Step& last) const {
+    if (!fits(last))
+      return words("the arena takes ", grouped(*last.arena_bytes), " bytes in int8 already");
+    if (options_->sqnr > last.sqnr)
+      return words("the outputs reach ", fixed(std::floor(10 * last.sqnr) / 10, 1), " dB at best");
     return {};
   }
 

@@ -85,21 +85,24 @@ class Drafter {
     const Sites sites(annotated);
     const BundleFinder found(annotated, sites);
     ARMQ_LET(spreads, survey(annotated, sites, found.site_axes, *bench_, runs_));
-    std::vector<Scheme::Gains> gains = equalize(annotated, sites, found.bundles, spreads, dtype_);
-    const std::vector<Scheme::Gains> none(gains.size());
+    const std::vector<Scheme::Gains> none(sites.filters.size());
     plain_ =
         std::make_shared<Surveyed>(Surveyed{std::move(annotated), sites, std::move(spreads), none});
+    bundles_ = found.bundles;
 
     const bool has_filters = !sites.filters.empty();
-    Draft draft{{has_filters, has_filters, true, gains != none}, dtype_, plain_};
-    if (draft.methods.equalizes) {
-      ARMQ_LET(graph, with_gains(plain_->graph, sites, gains));
-      Sites moved(graph);
-      ARMQ_LET(evened, survey(graph, moved, {}, *bench_, runs_));
-      draft.surveyed = std::make_shared<Surveyed>(
-          Surveyed{std::move(graph), std::move(moved), std::move(evened), std::move(gains)});
-    }
-    return completed(std::move(draft));
+    const std::vector<char> is_wide(sites.tensors.size(), dtype_ == DType::int16 ? 1 : 0);
+    ARMQ_LET(surveyed, equalized(is_wide));
+    return completed({{has_filters, has_filters, true, surveyed != plain_}, dtype_, surveyed});
+  }
+
+  /// Where data has 16 bits, the gains can serve the weights instead.
+  Result<Draft> for_widths(const Draft& draft, const std::vector<char>& is_wide) const {
+    if (!draft.methods.equalizes) return draft;
+    ARMQ_LET(surveyed, equalized(is_wide));
+    ARMQ_LET(again, completed({draft.methods, draft.dtype, surveyed}));
+    again.moments = nullptr;
+    return again;
   }
 
   Result<Draft> without(Draft draft, bool Methods::*method) const {
@@ -114,6 +117,17 @@ class Drafter {
  private:
   /// More samples would tell no more about the means and the covariances.
   static constexpr std::size_t most_runs_for_moments = 512;
+
+  Result<std::shared_ptr<const Surveyed>> equalized(const std::vector<char>& is_wide) const {
+    const auto& [plain, sites, spreads, none] = *plain_;
+    std::vector<Scheme::Gains> gains = equalize(plain, sites, bundles_, spreads, is_wide);
+    if (gains == none) return plain_;
+    ARMQ_LET(graph, with_gains(plain, sites, gains));
+    Sites moved(graph);
+    ARMQ_LET(evened, survey(graph, moved, {}, *bench_, runs_));
+    return std::make_shared<const Surveyed>(
+        Surveyed{std::move(graph), std::move(moved), std::move(evened), std::move(gains)});
+  }
 
   Result<Draft> completed(Draft draft) const {
     const auto& [graph, sites, spreads, gains] = *draft.surveyed;
@@ -161,6 +175,7 @@ class Drafter {
   DType dtype_;
   Index threads_;
   std::shared_ptr<const Surveyed> plain_;
+  std::vector<Bundle> bundles_;
 };
 
 }  // namespace armq::detail::quantizer

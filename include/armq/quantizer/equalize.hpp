@@ -156,12 +156,15 @@ class Equalizer {
   bool is_bounded_ = false;
 };
 
-/// The gains for each filter.
+/// The gains for each filter, given which sites have 16 bits.
 inline std::vector<Scheme::Gains> equalize(const Graph& graph, const Sites& sites,
                                            const std::vector<Bundle>& bundles,
-                                           const std::vector<Spread>& spreads, DType dtype) {
+                                           const std::vector<Spread>& spreads,
+                                           const std::vector<char>& is_wide) {
   std::vector<Scheme::Gains> all(sites.filters.size());
   for (const Bundle& bundle : bundles) {
+    const auto has_16_bits = [&](std::size_t site) { return is_wide[site] != 0; };
+    const DType dtype = holds_for_all(bundle.sites, has_16_bits) ? DType::int16 : DType::int8;
     const std::vector<float> gains = Equalizer(graph, sites, spreads, bundle, dtype).best_gains();
     for (const std::size_t maker : bundle.makers) all[maker].outputs = gains;
     for (const std::size_t reader : bundle.readers) all[reader].inputs = gains;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <numeric>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -63,6 +64,11 @@ struct Candidate {
   std::vector<std::size_t> sites;
   double elements = 0;
   double benefit = 0;  ///< Its share of the noise that rounding all candidates gives the outputs.
+
+  std::vector<char> widened(std::vector<char> is_wide) const {
+    for (const std::size_t site : sites) is_wide[site] = 1;
+    return is_wide;
+  }
 };
 
 inline std::vector<Candidate> candidates_of(const Draft& draft) {
@@ -127,45 +133,29 @@ inline void share_out_noise(std::vector<Candidate>& candidates, const std::vecto
   }
 }
 
-/// Hands out the candidates, the best buy first.
-class Widening {
- public:
-  static Result<Widening> make(const Draft& draft, const Bench& bench, const Products& products) {
-    std::vector<Candidate> candidates = candidates_of(draft);
-    ARMQ_LET(noises, noises_of(candidates, draft, bench, products));
-    share_out_noise(candidates, noises);
-    return Widening(std::move(candidates));
-  }
-
-  std::size_t left() const { return candidates_.size(); }
-
-  /// Sets the sites of the best one in `is_wide`, and gives them.
-  std::vector<std::size_t> take(std::vector<char>& is_wide, const Products& products) {
-    // Layers that make int16 count too, which keeps the wide tensors together.
-    constexpr double of_makers = 1;
+/// The candidates, the best buy first.
+inline Result<std::vector<Candidate>> ranked_candidates(const Draft& draft, const Bench& bench,
+                                                        const Products& products) {
+  // Making int16 costs less than reading it. Counting it keeps the wide tensors together.
+  constexpr double of_makers = 0.5;
+  // Storing and rescaling an element is like a few multiply-adds.
+  constexpr double per_element = 4;
+  std::vector<Candidate> candidates = candidates_of(draft);
+  ARMQ_LET(noises, noises_of(candidates, draft, bench, products));
+  share_out_noise(candidates, noises);
+  std::vector<char> is_wide(draft.surveyed->sites.tensors.size());
+  for (auto next = candidates.begin(); next != candidates.end(); ++next) {
     const double before = products.wide(is_wide, of_makers);
-    const auto worth = [&](const Candidate& candidate) {
-      // Storing and rescaling an element is like a few multiply-adds.
-      constexpr double per_element = 4;
-      std::vector<char> with = is_wide;
-      for (const std::size_t site : candidate.sites) with[site] = 1;
-      return candidate.benefit /
-             (products.wide(with, of_makers) - before + per_element * candidate.elements);
-    };
     std::vector<double> worths;
-    worths.reserve(candidates_.size());
-    for (const Candidate& candidate : candidates_) worths.push_back(worth(candidate));
-    const auto best = candidates_.begin() + (std::ranges::max_element(worths) - worths.begin());
-    std::vector<std::size_t> sites = std::move(best->sites);
-    candidates_.erase(best);
-    for (const std::size_t site : sites) is_wide[site] = 1;
-    return sites;
+    for (const Candidate& candidate : std::span(next, candidates.end())) {
+      const double added = products.wide(candidate.widened(is_wide), of_makers) - before;
+      worths.push_back(candidate.benefit / (added + per_element * candidate.elements));
+    }
+    const auto best = next + (std::ranges::max_element(worths) - worths.begin());
+    std::rotate(next, best, best + 1);
+    is_wide = next->widened(is_wide);
   }
-
- private:
-  explicit Widening(std::vector<Candidate> candidates) : candidates_(std::move(candidates)) {}
-
-  std::vector<Candidate> candidates_;
-};
+  return candidates;
+}
 
 }  // namespace armq::detail::quantizer
