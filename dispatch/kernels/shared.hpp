@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "armq/kernels/conv/epilogue.hpp"
-#include "armq/kernels/conv/narrow_tile.hpp"
+#include "armq/kernels/conv/thin_panel.hpp"
 
 namespace armq::detail {
 inline namespace ARMQ_ISA_NAMESPACE {

@@ -4,6 +4,7 @@
 
 cmake_minimum_required(VERSION 3.25)
 set(root ${CMAKE_CURRENT_LIST_DIR}/../..)
+set(ARMQ_COMPILER_HAS_SME2 OFF) # Neither of these compilers has it, and a script cannot ask.
 
 function(check processor)
   set(CMAKE_SYSTEM_PROCESSOR ${processor})
