@@ -44,11 +44,10 @@ class Mixer {
     if (meets_goal(narrow.sqnr())) return narrow;
     ARMQ_LET(order, ranked_candidates(narrow.draft, *bench_, *products_));
     ARMQ_LET(first, climb(narrow, order));
-    ARMQ_LET(fitted, fit(narrow, order, first));
-    if (!fitted) return first;
-    std::erase_if(order, [&](const Candidate& one) { return fitted->widths[one.sites[0]] == 0; });
-    ARMQ_LET(second, climb({fitted->draft, narrow.widths, narrow.steps}, order));
-    return is_better(second, first) ? second : first;
+    if (meets_goal(first.sqnr()) && first.wide_share() == 0) return first;
+    Result<Mix> best = improve(narrow, std::move(order), first);
+    // With other weights, a loop may not end.
+    return !best && best.error().code() == Errc::limit ? first : best;
   }
 
  private:
@@ -62,6 +61,26 @@ class Mixer {
     return meets_goal(mix.sqnr()) && mix.wide_share() < other.wide_share();
   }
 
+  static void add_names(const Draft& draft, const Candidate& candidate,
+                        std::vector<std::string>& names) {
+    for (const std::size_t site : candidate.sites)
+      names.push_back(draft.surveyed->sites.tensors[site].name);
+  }
+
+  /// Climbs again with a fitted draft, to show each step and to stop as early as it can.
+  Result<Mix> improve(const Mix& narrow, std::vector<Candidate> order, const Mix& first) const {
+    ARMQ_LET(fitted, fit(narrow, order, first));
+    if (!fitted) return first;
+    std::erase_if(order, [&](const Candidate& one) { return fitted->widths[one.sites[0]] == 0; });
+    ARMQ_LET(second, climb({fitted->draft, narrow.widths, narrow.steps}, order));
+    if (!is_better(*fitted, second)) return second;
+    // The arena or the target has barred a step on the way, so all are taken at once.
+    for (const Candidate& candidate : order)
+      add_names(fitted->draft, candidate, fitted->steps.back().widened);
+    fitted->steps.insert(fitted->steps.begin(), narrow.steps.front());
+    return *std::move(fitted);
+  }
+
   /// Widens in this order. It ends at the first step that meets the goal, or else at the one with
   /// the least noise.
   Result<Mix> climb(Mix mix, const std::vector<Candidate>& order) const {
@@ -73,8 +92,7 @@ class Mixer {
       std::vector<std::string> names;
       for (const std::size_t end = std::min(next + at_once, all); next < end; ++next) {
         wider = order[next].widened(wider);
-        for (const std::size_t site : order[next].sites)
-          names.push_back(mix.draft.surveyed->sites.tensors[site].name);
+        add_names(mix.draft, order[next], names);
       }
       bench_->report("tensors tried", next, all);
       ARMQ_LET(step, gauge_(mix.draft, wider));
