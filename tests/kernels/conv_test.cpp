@@ -243,6 +243,19 @@ TEST_P(DirectKernels, MatchTheReferenceOnFewChannels) {
   }
 }
 
+// The same in 3D, on every other input, in the last panel of a wider layer, and in segments.
+TEST_P(DirectKernels, MatchTheReferenceWhereverPixelsShareInputs) {
+  const WindowAxis plain{3, 1, 1, 1, 1}, sparse{3, 2, 2, 2, 2};
+  const ConvGeometry geometries[] = {{{1, 3, 4, 8, 8}, {plain, plain, plain}, 7},
+                                     {{1, 5, 24, 8}, {plain, sparse}, 16},
+                                     {{1, 4, 8, 4}, {plain, plain}, 72},
+                                     {{1, 3, 8, 240}, {plain, plain}, 8}};
+  for (const ConvGeometry& geometry : geometries) {
+    const Problem problem(dice, type(), geometry);
+    EXPECT_TRUE(compare(problem));
+  }
+}
+
 // The stages that outer products finish in streaming mode, over several strips, runs and panels.
 TEST_P(OuterKernels, MatchTheReferenceOnEveryStreamedStage) {
   for (int trial = 0, streamed = 0; streamed < 24 && !HasFailure(); ++trial) {

@@ -166,6 +166,7 @@ struct AlgorithmPlanner<ConvAlgorithm::direct> {
     const IsaDescription& isa = describe(plan.isa);
     const Index channels = plan.panels.group_channels;
     if (!has_thin_tiles(isa, plan.kernel.dot) || plan.reproducible ||
+        block_stops(plan) < whole_tiles ||
         !suits_narrow_tile(isa.lanes, channels, plan.sum.rows, plan.sum.row_steps))
       return 1;
     // Half a vector in place of one, or one and a half in place of two, and the sum of the lanes.
