@@ -18,7 +18,7 @@ namespace {
 using armq::Index;
 using Clock = std::chrono::steady_clock;
 
-constexpr Index side = 8;
+constexpr Index image_side = 8;
 constexpr Index full_ink = 16;
 constexpr Index shown_digits = 5;
 
@@ -52,11 +52,11 @@ armq::Result<Outcome> classify(const armq::Plan& plan, const armq::Tensor& image
 
 void show_digits(const armq::Tensor& images, const armq::Tensor& labels, const Outcome& outcome) {
   constexpr char shades[full_ink + 2] = "  ..::--++**##@@@";
-  for (Index row = 0; row < side; ++row) {
+  for (Index row = 0; row < image_side; ++row) {
     std::string line;
     for (Index digit = 0; digit < shown_digits; ++digit)
-      for (Index column = 0; column < side; ++column) {
-        const double ink = images.real((digit * side + row) * side + column);
+      for (Index column = 0; column < image_side; ++column) {
+        const double ink = images.real((digit * image_side + row) * image_side + column);
         line.append(2, shades[ink > 0 ? static_cast<Index>(std::min(ink, 1.0) * full_ink) : 0]);
       }
     std::puts(line.c_str());
@@ -81,9 +81,9 @@ armq::Status demonstrate(const std::filesystem::path& folder) {
   ARMQ_LET(plan, load_plan(folder / "digits.pt2"));
   const double preparation = microseconds_since(start);
   const Index count = labels.size();
-  if (count < shown_digits || images.shape() != armq::Shape{count, 1, side, side} ||
+  if (count < shown_digits || images.shape() != armq::Shape{count, 1, image_side, image_side} ||
       images.dtype() != armq::DType::float32 || plan.inputs().size() != 1 ||
-      plan.inputs()[0].type != armq::Type{armq::DType::float32, {1, 1, side, side}})
+      plan.inputs()[0].type != armq::Type{armq::DType::float32, {1, 1, image_side, image_side}})
     return armq::Error(armq::Errc::invalid, folder.string(),
                        ": the model, images and labels do not match");
 

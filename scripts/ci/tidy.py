@@ -31,6 +31,11 @@ ENTRY_POINTS = (
     "LLVMFuzzerCustomMutator",
     "LLVMFuzzerCustomCrossOver",
 )
+# Units that instantiate much the same templates, and so take little longer as one.
+MERGED = {
+    "cli": ("cli-rest", "headers", "python-rest"),
+    "examples": ("examples-demo", "tests-packaging-consumer-rest"),
+}
 
 Flags = tuple[str, ...]
 
@@ -123,13 +128,21 @@ def remaining_units(files: Iterable[Path], flags: Flags) -> list[Unit]:
     return [Unit(name, flags, members) for name, members in groups.items()]
 
 
+def merged(units: Iterable[Unit]) -> list[Unit]:
+    named = {unit.name: unit for unit in units}
+    for name, others in MERGED.items():
+        parts = [named[name], *(named.pop(other) for other in others)]
+        flags = joined((), (flag for part in parts for flag in part.flags))
+        named[name] = Unit(name, flags, [file for part in parts for file in part.files])
+    return list(named.values())
+
+
 def main(files: list[str]) -> int:
     units = compiled_units()
     covered = {file for unit in units for file in unit.contents}
     flags = next(unit.flags for unit in units if unit.name == "tests-core")
     flags += (f"-isystem{nanobind.include_dir()}", f"-isystem{sysconfig.get_path('include')}")
-    flags += ('-DARMQ_VERSION="0"',)
-    units += remaining_units(set(map(Path, files)) - covered, flags)
+    units = merged(units + remaining_units(set(map(Path, files)) - covered, flags))
     units.sort(key=lambda unit: -sum(file.stat().st_size for file in unit.contents))
 
     PASSED.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,6 @@
-"""Puts the results of two races into docs/performance.md, and draws docs/performance.svg.
+"""Puts the results of three races into docs/performance.md, and draws docs/performance.svg.
 
-python scripts/measure/chart_race.py NETWORKS.txt LAYERS.txt
+python scripts/measure/chart_race.py NETWORKS.txt STACKS.txt LAYERS.txt
 
 Each file is the output of race.py. The page gives the commands.
 """
@@ -16,7 +16,8 @@ from statistics import geometric_mean
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 PEERS = {"litert": "LiteRT", "onnxruntime": "ONNX Runtime", "openvino": "OpenVINO"}
 PRECISIONS = {"int8": "INT8", "a16w8": "A16W8", "fp32": "FP32"}
-COLOURS = {"INT8": "#2a6fbb", "A16W8": "#1b8a6b", "FP32": "#8059b5", "MLPerf Tiny": "#b8660b"}
+COLOURS = {"int8": "#2a6fbb", "a16w8": "#1b8a6b", "fp32": "#8059b5"}
+SEQUENCE_MODELS = ("vit_", "text_", "speech_", "lstm_")
 
 
 @dataclass(frozen=True)
@@ -30,10 +31,8 @@ class Race:
         return fastest / self.microseconds["armq"]
 
     @property
-    def group(self) -> str:
-        if self.name.startswith("mlperf_"):
-            return "MLPerf Tiny"
-        return PRECISIONS[self.name.rpartition("_")[2]]
+    def precision(self) -> str:
+        return self.name.rpartition("_")[2]
 
 
 def read_races(path: Path) -> list[Race]:
@@ -46,7 +45,7 @@ def read_races(path: Path) -> list[Race]:
             races.append(Race(line.split()[0], times))
     if not races:
         raise SystemExit(f"{path}: found no results of race.py")
-    return sorted(races, key=lambda race: list(COLOURS).index(race.group))
+    return sorted(races, key=lambda race: list(PRECISIONS).index(race.precision))
 
 
 def table(heads: list[str], rows: list[list[str]]) -> str:
@@ -58,19 +57,22 @@ def ratio_cell(ratio: float) -> str:
     return f"{ratio:.2f}" if round(ratio, 2) >= 1 else f"**{ratio:.2f}**"
 
 
-def mean_cell(races: list[Race], group: str) -> str:
-    return ratio_cell(geometric_mean(race.ratio for race in races if race.group == group))
+def parted(races: list[Race], prefixes: tuple[str, ...]) -> tuple[list[Race], list[Race]]:
+    """Those whose names start otherwise, and those whose names start so."""
+    named = [race for race in races if race.name.startswith(prefixes)]
+    return [race for race in races if race not in named], named
 
 
-def summary_table(races: list[Race]) -> str:
-    rows = []
-    for group in dict.fromkeys(race.group for race in races):
-        lowest = min(race.ratio for race in races if race.group == group)
-        rows.append([group, mean_cell(races, group), ratio_cell(lowest)])
-    return table(["Workloads", "Geometric mean", "Lowest"], rows)
+def summary_table(families: dict[str, list[Race]]) -> str:
+    def cell(races: list[Race], precision: str) -> str:
+        ratios = [race.ratio for race in races if race.precision == precision]
+        return f"{ratio_cell(geometric_mean(ratios))} ({ratio_cell(min(ratios))})" if ratios else ""
+
+    rows = [[name, *(cell(races, kind) for kind in PRECISIONS)] for name, races in families.items()]
+    return table(["Workloads", *PRECISIONS.values()], rows)
 
 
-def networks_table(races: list[Race]) -> str:
+def times_table(races: list[Race]) -> str:
     def cell(time: float | None) -> str:
         return "" if time is None else f"{time:,.{1 if time < 100 else 0}f}"
 
@@ -85,13 +87,12 @@ def layers_table(races: list[Race]) -> str:
     ratios = {race.name: ratio_cell(race.ratio) for race in races}
     names = dict.fromkeys(race.name.rpartition("_")[0] for race in races)
     rows = [[f"`{name}`", *(ratios[f"{name}_{kind}"] for kind in PRECISIONS)] for name in names]
-    rows.append(["Geometric mean", *(mean_cell(races, group) for group in PRECISIONS.values())])
     return table(["Layers", *PRECISIONS.values()], rows)
 
 
 def chart(races: list[Race]) -> str:
     """Bars on a logarithmic axis that start at 1, so a loss points to the left."""
-    width, top, pitch, one, octave = 720, 56, 20, 300, 165
+    width, top, pitch, one, octave = 720, 56, 20, 270, 135
     bottom = top + pitch * len(races)
 
     def text(x: float, y: float, words: str, anchor: str) -> str:
@@ -103,13 +104,14 @@ def chart(races: list[Race]) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
         text(width / 2, 20, "The fastest peer's time over armq's, on one thread", "middle"),
     ]
-    for tick in (0.75, 1, 1.5, 2, 3, 4):
+    for tick in (0.75, 1, 1.5, 2, 3, 4, 6, 8):
         x, colour = one + octave * log2(tick), "#222" if tick == 1 else "#ddd"
         parts.append(f'<path d="M{x:.0f} {top - 6}V{bottom}" stroke="{colour}"/>')
         parts.append(text(x, top - 12, f"{tick:g}x", "middle"))
     for row, race in enumerate(races):
         y, end = top + pitch * row, one + octave * log2(race.ratio)
-        parts.append(f'<path d="M{one} {y}H{end:.0f}v14H{one}z" fill="{COLOURS[race.group]}"/>')
+        colour = COLOURS[race.precision]
+        parts.append(f'<path d="M{one} {y}H{end:.0f}v14H{one}z" fill="{colour}"/>')
         parts.append(text(190, y + 11, race.name, "end"))
         parts.append(text(max(end, one) + 6, y + 11, f"{race.ratio:.2f}", "start"))
     return "\n".join([*parts, "</svg>\n"])
@@ -117,13 +119,21 @@ def chart(races: list[Race]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("networks", type=Path)
-    parser.add_argument("layers", type=Path)
-    options = parser.parse_args()
-    networks, layers = read_races(options.networks), read_races(options.layers)
+    parser.add_argument("results", type=Path, nargs=3)
+    networks, workloads, layers = map(read_races, parser.parse_args().results)
+    convolutional, sequential = parted(networks, SEQUENCE_MODELS)
+    stacks, tiny = parted(workloads, ("mlperf_",))
+    families = {
+        "Convolutional networks": convolutional,
+        "Transformers, and an LSTM": sequential,
+        "MLPerf Tiny": tiny,
+        "Stacks, MobileNetV2 and ResNet-18": stacks,
+        "Awkward layers": layers,
+    }
     tables = {
-        "summary": summary_table(networks),
-        "networks": networks_table(networks),
+        "summary": summary_table(families),
+        "networks": times_table(convolutional + sequential + tiny),
+        "stacks": times_table(stacks),
         "layers": layers_table(layers),
     }
     page = (DOCS / "performance.md").read_text()
@@ -131,7 +141,7 @@ def main() -> None:
         start, end = f"<!-- {name} -->\n", f"<!-- end of {name} -->"
         page = page[: page.index(start)] + f"{start}\n{rows}\n" + page[page.index(end) :]
     (DOCS / "performance.md").write_text(page)
-    (DOCS / "performance.svg").write_text(chart(networks))
+    (DOCS / "performance.svg").write_text(chart(convolutional + sequential + tiny + stacks))
 
 
 if __name__ == "__main__":
