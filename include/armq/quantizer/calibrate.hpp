@@ -229,7 +229,7 @@ class Calibration {
     ARMQ_LET(first, step_of(draft, none, products));
     ARMQ_LET(narrow_sqnr, least_sqnr(draft, judges, none));
     first.sqnr = narrow_sqnr;
-    const Mix narrow{draft, none, {first}};
+    Mix narrow{draft, none, {first}};
     if (options_->activations != Activations::mixed || !fits(first)) return narrow;
 
     ARMQ_LET(refusals, refusals_of(draft, none));
